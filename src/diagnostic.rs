@@ -1,0 +1,241 @@
+//! One shape for every error and warning: the cause, the places it concerns, and a way out.
+
+use std::fmt::{self, Display};
+use std::ops::{Deref, DerefMut, Range};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+/// The result of anything that can fail.
+pub type Result<T, E = Diagnostic> = std::result::Result<T, E>;
+
+/// Text that a diagnostic can point into.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Source {
+    pub name: String,
+    pub text: String,
+    /// The folder that relative paths in the text start from.
+    pub folder: Arc<Path>,
+}
+
+impl Source {
+    pub fn file(path: &Path, text: String) -> Arc<Self> {
+        let folder = path.parent().map(Path::to_path_buf).unwrap_or_default();
+        Arc::new(Self { name: path.display().to_string(), text, folder: folder.into() })
+    }
+
+    /// Text that is not in a file; its paths start from the working folder.
+    pub fn inline(name: &str, text: &str) -> Arc<Self> {
+        Arc::new(Self { name: name.to_owned(), text: text.to_owned(), folder: PathBuf::new().into() })
+    }
+}
+
+/// A range of bytes in a source.
+#[derive(Clone, Debug)]
+pub struct Span {
+    pub source: Arc<Source>,
+    pub range: Range<usize>,
+}
+
+impl Span {
+    pub fn new(source: &Arc<Source>, range: Range<usize>) -> Self {
+        Self { source: Arc::clone(source), range }
+    }
+
+    pub fn text(&self) -> &str {
+        self.source.text.get(self.range.clone()).unwrap_or_default()
+    }
+
+    /// The line and column of the start, counted from 1.
+    pub fn position(&self) -> (usize, usize) {
+        let before = self.source.text.get(..self.range.start).unwrap_or_default();
+        let line_start = before.rfind('\n').map_or(0, |newline| newline + 1);
+        (before.matches('\n').count() + 1, before[line_start..].chars().count() + 1)
+    }
+}
+
+/// What a label points at. Code below the languages knows only field paths, which they turn into spans.
+#[derive(Clone, Debug)]
+pub enum Place {
+    /// The value at a path of parameter names, part names, record keys and list indices.
+    Field(Vec<String>),
+    /// The name, not the value, at the end of such a path.
+    Key(Vec<String>),
+    Span(Span),
+}
+
+#[derive(Clone, Debug)]
+pub struct Label {
+    pub place: Place,
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Severity {
+    Error,
+    Warning,
+    /// The user stopped the work.
+    Cancelled,
+}
+
+#[derive(Clone, Debug)]
+pub struct Details {
+    pub severity: Severity,
+    pub message: String,
+    pub help: Option<String>,
+    pub labels: Vec<Label>,
+    /// Further problems that were found in the same pass.
+    pub others: Vec<Diagnostic>,
+}
+
+/// An error or a warning.
+#[derive(Clone, Debug)]
+pub struct Diagnostic(Box<Details>);
+
+fn owned(path: &[&str]) -> Vec<String> {
+    path.iter().map(|&step| step.to_owned()).collect()
+}
+
+impl Diagnostic {
+    pub(crate) fn new(severity: Severity, message: impl Into<String>) -> Self {
+        Self(Box::new(Details { severity, message: message.into(), help: None, labels: vec![], others: vec![] }))
+    }
+
+    pub(crate) fn error(message: impl Into<String>) -> Self {
+        Self::new(Severity::Error, message)
+    }
+
+    pub(crate) fn warning(message: impl Into<String>) -> Self {
+        Self::new(Severity::Warning, message)
+    }
+
+    pub(crate) fn unreadable(path: &Path, cause: impl Display) -> Self {
+        Self::error(format!("cannot read `{}`: {cause}", path.display()))
+    }
+
+    pub(crate) fn help(mut self, help: impl Into<String>) -> Self {
+        self.help = Some(help.into());
+        self
+    }
+
+    /// Offers the one of `names` that `wrong` is a likely slip for, or else lists them as `plural`.
+    pub(crate) fn suggest<'a>(self, wrong: &str, plural: &str, names: impl IntoIterator<Item = &'a str>) -> Self {
+        const MOST_LISTED: usize = 30;
+        let names: Vec<&str> = names.into_iter().collect();
+        match nearest(wrong, names.iter().copied()) {
+            Some(meant) => self.help(format!("did you mean `{meant}`?")),
+            None if names.is_empty() || names.len() > MOST_LISTED => self,
+            None => self.help(format!("the {plural} are {}", listed(names.iter().map(|n| format!("`{n}`")), "and"))),
+        }
+    }
+
+    fn label(mut self, place: Place, text: impl Into<String>) -> Self {
+        self.labels.push(Label { place, text: text.into() });
+        self
+    }
+
+    /// Points at a value among a call's arguments, such as `["network", "feed", "rate"]`.
+    pub(crate) fn at(self, path: &[&str], text: impl Into<String>) -> Self {
+        self.label(Place::Field(owned(path)), text)
+    }
+
+    /// Points at the name of a field or a part.
+    pub(crate) fn at_key(self, path: &[&str], text: impl Into<String>) -> Self {
+        self.label(Place::Key(owned(path)), text)
+    }
+
+    pub(crate) fn at_span(self, span: Span, text: impl Into<String>) -> Self {
+        self.label(Place::Span(span), text)
+    }
+
+    /// Edits every field path, in the other problems too.
+    pub(crate) fn map_paths(mut self, edit: &impl Fn(&mut Vec<String>)) -> Self {
+        for label in &mut self.labels {
+            if let Place::Field(path) | Place::Key(path) = &mut label.place {
+                edit(path);
+            }
+        }
+        self.others = std::mem::take(&mut self.others).into_iter().map(|other| other.map_paths(edit)).collect();
+        self
+    }
+
+    /// Puts every field path inside `field`, for a problem with a model that came in as that argument.
+    pub(crate) fn inside(self, field: &str) -> Self {
+        self.map_paths(&|path| path.insert(0, field.to_owned()))
+    }
+
+    /// Fails with all of `problems`, if there are any.
+    pub(crate) fn all(problems: impl IntoIterator<Item = Self>) -> Result<()> {
+        let mut problems = problems.into_iter().flat_map(Self::flatten);
+        let Some(mut first) = problems.next() else { return Ok(()) };
+        first.others.extend(problems);
+        Err(first)
+    }
+
+    /// This problem and the others that it carries, one by one.
+    pub(crate) fn flatten(mut self) -> Vec<Self> {
+        let others = std::mem::take(&mut self.others);
+        std::iter::once(self).chain(others.into_iter().flat_map(Self::flatten)).collect()
+    }
+
+    pub(crate) fn is_cancelled(&self) -> bool {
+        self.severity == Severity::Cancelled
+    }
+
+    pub(crate) fn spans(&self) -> impl Iterator<Item = (&Span, &str)> {
+        self.labels.iter().filter_map(|label| match &label.place {
+            Place::Span(span) => Some((span, label.text.as_str())),
+            _ => None,
+        })
+    }
+}
+
+impl Deref for Diagnostic {
+    type Target = Details;
+
+    fn deref(&self) -> &Details {
+        &self.0
+    }
+}
+
+impl DerefMut for Diagnostic {
+    fn deref_mut(&mut self) -> &mut Details {
+        &mut self.0
+    }
+}
+
+impl Display for Diagnostic {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Diagnostic {}
+
+/// The one of `names` that `wrong` is most likely a slip for.
+pub fn nearest<'a>(wrong: &str, names: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let wrong = wrong.to_lowercase();
+    let slips = |name: &str| {
+        let name = name.to_lowercase();
+        let allowed = (wrong.len() + 1) / 3;
+        let near = name.len().abs_diff(wrong.len()) <= allowed;
+        let distance = near.then(|| strsim::osa_distance(&wrong, &name)).filter(|distance| *distance <= allowed);
+        distance.or((wrong.len() >= 4 && name.starts_with(&wrong)).then_some(allowed + 1))
+    };
+    names.into_iter().filter_map(|name| Some((slips(name)?, name))).min().map(|(_, name)| name)
+}
+
+/// `a, b and c`, with `conjunction` before the last item.
+pub fn listed(items: impl IntoIterator<Item = impl Display>, conjunction: &str) -> String {
+    let items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
+    match items.split_last() {
+        Some((last, [])) => last.clone(),
+        Some((last, rest)) => format!("{} {conjunction} {last}", rest.join(", ")),
+        None => String::new(),
+    }
+}
+
+/// `1 task` or `2 tasks`.
+pub fn counted<N: Display>(count: N, noun: &str) -> String {
+    let count = count.to_string();
+    format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
+}

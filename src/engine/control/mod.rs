@@ -1,0 +1,1 @@
+//! Controllers: from observations to replica counts.

@@ -1,0 +1,7 @@
+//! Models to results, with no input or output.
+
+pub mod batch;
+pub mod control;
+pub mod queueing;
+pub mod service;
+pub mod tuning;

@@ -1,0 +1,1 @@
+//! Mean value analysis.

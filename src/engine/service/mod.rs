@@ -1,0 +1,1 @@
+//! Request-level simulation of a service.

@@ -1,0 +1,9 @@
+//! Files to models.
+
+pub mod files;
+pub mod kubernetes;
+pub mod load_test;
+pub mod recording;
+pub mod sheet;
+pub mod spark;
+pub mod traffic;

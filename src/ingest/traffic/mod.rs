@@ -1,0 +1,1 @@
+//! Access logs and metric exports.

@@ -1,0 +1,10 @@
+//! A capacity planner for Spark jobs, queueing networks and autoscaled services.
+
+pub mod diagnostic;
+pub mod engine;
+pub mod ingest;
+pub mod library;
+pub mod model;
+pub mod stats;
+pub mod units;
+pub mod watch;

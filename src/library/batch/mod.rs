@@ -1,0 +1,7 @@
+//! Batch jobs: apps, clusters and their run times.
+
+use super::Function;
+use super::readers::Reader;
+
+pub const FUNCTIONS: &[&Function] = &[];
+pub const READERS: &[Reader] = &[];

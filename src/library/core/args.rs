@@ -1,0 +1,118 @@
+//! A call's checked arguments, and their conversion to Rust types.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::{Closure, Function, Model, Record, Table, Thing, Value};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::units::Quantity;
+
+/// Arguments that fit their parameters' types and ranges.
+#[derive(Clone)]
+pub struct Args {
+    pub function: &'static Function,
+    pub(super) given: Vec<(&'static str, Value)>,
+}
+
+impl Args {
+    /// The arguments that the user gave, in the order of the parameters.
+    pub fn all_given(&self) -> &[(&'static str, Value)] {
+        &self.given
+    }
+
+    pub fn given(&self, name: &str) -> Option<&Value> {
+        self.given.iter().find(|(own, _)| *own == name).map(|(_, value)| value)
+    }
+
+    /// An argument or its default. Read an optional one as an `Option`.
+    pub fn get<T: FromValue>(&self, name: &str) -> Result<T> {
+        self.known(name).ok_or_else(|| {
+            Diagnostic::error(format!("`{}` cannot use this value of `{name}`", self.function.name)).at(&[name], "")
+        })
+    }
+
+    /// As [`Args::get`], but `None` where the argument is wrong or not computed, or of another type.
+    pub fn known<T: FromValue>(&self, name: &str) -> Option<T> {
+        match self.given(name) {
+            Some(value) => T::from_value(value),
+            None => T::from_value(&self.function.param(name)?.default_value().unwrap_or(Value::Nothing)),
+        }
+    }
+
+    pub(super) fn is_known(&self) -> bool {
+        self.given.iter().all(|(_, value)| value.is_known())
+    }
+}
+
+impl Record {
+    /// A field of a record argument, whose defaults are already filled in.
+    pub fn field<T: FromValue>(&self, name: &str) -> Result<T> {
+        T::from_value(self.get(name).unwrap_or(&Value::Nothing))
+            .ok_or_else(|| Diagnostic::error(format!("cannot use this value of `{name}`")))
+    }
+}
+
+/// A Rust type that a value can be read as. Numbers come in base units.
+pub trait FromValue: Sized {
+    fn from_value(value: &Value) -> Option<Self>;
+}
+
+macro_rules! from_value {
+    ($($target:ty: $pattern:pat => $result:expr;)*) => {$(
+        impl FromValue for $target {
+            fn from_value(value: &Value) -> Option<Self> {
+                match value {
+                    $pattern => $result,
+                    _ => None,
+                }
+            }
+        }
+    )*};
+}
+
+from_value! {
+    bool: Value::Bool(flag) => Some(*flag);
+    Quantity: Value::Quantity(quantity) => Some(*quantity);
+    f64: Value::Quantity(quantity) => Some(quantity.value);
+    i64: Value::Quantity(quantity) => quantity.whole().map(|whole| whole as i64);
+    u64: Value::Quantity(quantity) => (quantity.whole()? as i128).try_into().ok();
+    u32: Value::Quantity(quantity) => (quantity.whole()? as i128).try_into().ok();
+    usize: Value::Quantity(quantity) => (quantity.whole()? as i128).try_into().ok();
+    String: Value::Text(text) => Some(text.text.to_string());
+    PathBuf: Value::Text(text) => Some(text.path());
+    Record: Value::Record(record) => Some(record.clone());
+    Table: Value::Table(table) => Some(table.clone());
+    Thing: Value::Thing(thing) => Some(thing.clone());
+    Args: Value::Thing(thing) => thing.args().cloned();
+    Arc<dyn Closure>: Value::Closure(closure) => Some(Arc::clone(closure));
+}
+
+impl FromValue for Value {
+    fn from_value(value: &Value) -> Option<Self> {
+        Some(value.clone())
+    }
+}
+
+impl<M: Model> FromValue for Arc<M> {
+    fn from_value(value: &Value) -> Option<Self> {
+        if let Value::Thing(thing) = value { thing.model() } else { None }
+    }
+}
+
+impl<T: FromValue> FromValue for Option<T> {
+    fn from_value(value: &Value) -> Option<Self> {
+        if matches!(value, Value::Nothing) { Some(None) } else { T::from_value(value).map(Some) }
+    }
+}
+
+/// A lone value reads as a list of one, and an argument left out as an empty list.
+impl<T: FromValue> FromValue for Vec<T> {
+    fn from_value(value: &Value) -> Option<Self> {
+        match value {
+            Value::Nothing => Some(vec![]),
+            Value::Unknown(_) => None,
+            Value::List(items) => items.iter().map(T::from_value).collect(),
+            other => T::from_value(other).map(|item| vec![item]),
+        }
+    }
+}

@@ -1,0 +1,28 @@
+//! Values, types and the machinery that binds arguments to a function of the table.
+
+mod args;
+mod binding;
+mod cache;
+mod call;
+mod conform;
+mod context;
+mod function;
+mod plan_text;
+mod record;
+mod table;
+mod thing;
+mod types;
+mod value;
+
+pub use args::{Args, FromValue};
+pub use binding::Argument;
+pub use call::Outcome;
+pub use context::{Context, Host};
+pub use function::Function;
+pub use plan_text::{is_name, quoted};
+pub use record::Record;
+pub(crate) use record::fields;
+pub use table::Table;
+pub use thing::{Model, Thing};
+pub use types::*;
+pub use value::{Closure, Text, Value};

@@ -1,0 +1,55 @@
+//! The function table: everything that a plan or a script can call, declared once.
+
+pub mod batch;
+pub mod control;
+mod core;
+pub mod distributions;
+pub mod queueing;
+pub mod readers;
+pub mod service;
+pub mod traffic;
+
+use std::sync::LazyLock;
+
+use indexmap::IndexMap;
+
+pub use self::core::*;
+use crate::diagnostic::Diagnostic;
+
+/// The kinds of thing that a statement can declare.
+pub const DECLARATIONS: &[&str] = &["app", "cluster", "controller", "network", "service", "workload"];
+
+/// The table, by the headings of the reference.
+pub const TOPICS: &[(&str, &[&Function])] = &[
+    ("Batch jobs", batch::FUNCTIONS),
+    ("Queueing networks", queueing::FUNCTIONS),
+    ("Traffic", traffic::FUNCTIONS),
+    ("Services", service::FUNCTIONS),
+    ("Controllers", control::FUNCTIONS),
+    ("Distributions", distributions::FUNCTIONS),
+];
+
+static BY_NAME: LazyLock<IndexMap<&str, Vec<&Function>>> = LazyLock::new(|| {
+    let mut by_name: IndexMap<&str, Vec<&Function>> = IndexMap::new();
+    for function in TOPICS.iter().flat_map(|(_, functions)| *functions) {
+        by_name.entry(function.name).or_default().push(function);
+    }
+    by_name
+});
+
+pub fn function_names() -> impl Iterator<Item = &'static str> {
+    BY_NAME.keys().copied()
+}
+
+/// The signatures of a function; none if there is no such function.
+pub fn signatures(name: &str) -> &'static [&'static Function] {
+    BY_NAME.get(name).map_or(&[], Vec::as_slice)
+}
+
+pub fn unknown_function(name: &str) -> Diagnostic {
+    Diagnostic::error(format!("there is no function `{name}`")).help("`loadline help-functions` lists them").suggest(
+        name,
+        "functions",
+        function_names(),
+    )
+}

@@ -1,0 +1,7 @@
+//! Queueing networks.
+
+use super::Function;
+use super::readers::Reader;
+
+pub const FUNCTIONS: &[&Function] = &[];
+pub const READERS: &[Reader] = &[];

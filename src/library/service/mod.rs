@@ -1,0 +1,5 @@
+//! Services and their simulation.
+
+use super::Function;
+
+pub const FUNCTIONS: &[&Function] = &[];

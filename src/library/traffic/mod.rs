@@ -1,0 +1,7 @@
+//! Workloads.
+
+use super::Function;
+use super::readers::Reader;
+
+pub const FUNCTIONS: &[&Function] = &[];
+pub const READERS: &[Reader] = &[];

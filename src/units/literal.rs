@@ -1,0 +1,238 @@
+//! Quantities as they are written in plans, scripts and flags.
+
+use std::str::FromStr;
+
+use super::{Dimension, Quantity};
+
+/// A unit's size is `factor × 10^exponent`. The power of ten is applied to the digits, so `1.1s` equals `1100ms`.
+struct Unit {
+    name: &'static str,
+    dimension: Dimension,
+    factor: f64,
+    exponent: i32,
+}
+
+const fn unit(name: &'static str, dimension: Dimension, factor: f64, exponent: i32) -> Unit {
+    Unit { name, dimension, factor, exponent }
+}
+
+const UNITS: &[Unit] = &[
+    unit("", Dimension::NONE, 1.0, 0),
+    unit("%", Dimension::NONE, 1.0, -2),
+    unit("s", Dimension::TIME, 1.0, 0),
+    unit("ms", Dimension::TIME, 1.0, -3),
+    unit("min", Dimension::TIME, 60.0, 0),
+    unit("h", Dimension::TIME, 3600.0, 0),
+    unit("d", Dimension::TIME, 86400.0, 0),
+    unit("us", Dimension::TIME, 1.0, -6),
+    unit("µs", Dimension::TIME, 1.0, -6),
+    unit("ns", Dimension::TIME, 1.0, -9),
+    unit("B", Dimension::BYTES, 1.0, 0),
+    unit("kB", Dimension::BYTES, 1.0, 3),
+    unit("KB", Dimension::BYTES, 1.0, 3),
+    unit("MB", Dimension::BYTES, 1.0, 6),
+    unit("GB", Dimension::BYTES, 1.0, 9),
+    unit("TB", Dimension::BYTES, 1.0, 12),
+    unit("PB", Dimension::BYTES, 1.0, 15),
+    unit("KiB", Dimension::BYTES, 1024.0, 0),
+    unit("MiB", Dimension::BYTES, (1u64 << 20) as f64, 0),
+    unit("GiB", Dimension::BYTES, (1u64 << 30) as f64, 0),
+    unit("TiB", Dimension::BYTES, (1u64 << 40) as f64, 0),
+    unit("cpu", Dimension::CPU, 1.0, 0),
+    unit("mcpu", Dimension::CPU, 1.0, -3),
+    unit("usd", Dimension::MONEY, 1.0, 0),
+];
+
+const PERIODS: &[(&str, f64)] = &[("s", 1.0), ("min", 60.0), ("h", 3600.0), ("d", 86400.0)];
+
+/// Spellings from other tools, and the units that they may mean here.
+const LOOKALIKES: &[(&[&str], &[&str])] = &[
+    (&["m"], &["min", "ms", "mcpu"]),
+    (&["sec", "secs", "second", "seconds"], &["s"]),
+    (&["mins", "minute", "minutes"], &["min"]),
+    (&["hr", "hrs", "hour", "hours"], &["h"]),
+    (&["day", "days"], &["d"]),
+    (&["msec", "millis"], &["ms"]),
+    (&["rps", "qps", "tps", "hz", "req/s"], &["/s"]),
+    (&["rpm", "req/min"], &["/min"]),
+    (&["g"], &["GB", "GiB"]),
+    (&["gi"], &["GiB"]),
+    (&["mi"], &["MiB"]),
+    (&["core", "cores", "vcpu"], &["cpu"]),
+];
+
+/// Why some text is not a quantity.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct UnitError {
+    pub message: String,
+    pub help: String,
+}
+
+impl std::fmt::Display for UnitError {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "{}; {}", self.message, self.help)
+    }
+}
+
+impl std::error::Error for UnitError {}
+
+fn number_length(text: &str) -> usize {
+    let bytes = text.as_bytes();
+    let digit_at = |at: usize| bytes.get(at).is_some_and(u8::is_ascii_digit);
+    let digits = |from: usize| from + bytes[from..].iter().take_while(|b| b.is_ascii_digit() || **b == b'_').count();
+    if !digit_at(0) {
+        return 0;
+    }
+    let mut end = digits(0);
+    if bytes.get(end) == Some(&b'.') && digit_at(end + 1) {
+        end = digits(end + 1);
+    }
+    if matches!(bytes.get(end), Some(b'e' | b'E')) {
+        let first = end + 1 + usize::from(matches!(bytes.get(end + 1), Some(b'+' | b'-')));
+        if digit_at(first) {
+            end = digits(first);
+        }
+    }
+    end
+}
+
+/// The lengths of the number that starts `text` and of the unit, known or not, that touches it.
+pub fn literal_length(text: &str) -> (usize, usize) {
+    let word = |text: &str| text.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(text.len());
+    let number = number_length(text);
+    let rest = &text[number..];
+    if rest.starts_with('%') {
+        return (number, 1);
+    }
+    let head = word(rest);
+    let period = rest[head..].strip_prefix('/').map(|after| &after[..word(after)]);
+    match period.filter(|period| PERIODS.iter().any(|(name, _)| name == period)) {
+        Some(period) => (number, head + 1 + period.len()),
+        None => (number, head),
+    }
+}
+
+fn unknown_unit(number: &str, name: &str) -> UnitError {
+    let lower = name.to_lowercase();
+    let lookalike = LOOKALIKES.iter().find(|(spellings, _)| spellings.contains(&lower.as_str()));
+    let same_letters = UNITS.iter().map(|unit| unit.name).chain(["usd/h"]).filter(|n| n.to_lowercase() == lower);
+    let meant: Vec<&str> = lookalike.map_or_else(|| same_letters.take(1).collect(), |(_, units)| units.to_vec());
+    let help = if meant.is_empty() {
+        "the units are ms, s, min, h, d; %; /s, /min, /h; MB, GB, TB, MiB, GiB; cpu, mcpu; usd and usd/h".to_owned()
+    } else {
+        format!("write {}", meant.iter().map(|unit| format!("`{number}{unit}`")).collect::<Vec<_>>().join(" or "))
+    };
+    UnitError { message: format!("`{name}` is not a unit"), help }
+}
+
+impl FromStr for Quantity {
+    type Err = UnitError;
+
+    fn from_str(text: &str) -> Result<Self, UnitError> {
+        let refuse = |cause: &str| UnitError {
+            message: format!("`{text}` is {cause}"),
+            help: "write a number that touches its unit, such as `80ms` or `2TB`".to_owned(),
+        };
+        if let Some(positive) = text.strip_prefix('-').filter(|rest| !rest.starts_with('-')) {
+            return positive.parse().map(|quantity: Self| quantity.with(-quantity.value));
+        }
+        let (number, name) = text.split_at(number_length(text));
+        if number.is_empty() || name.starts_with(' ') {
+            return Err(refuse("not a quantity"));
+        }
+        let (head, period) = name.split_once('/').map_or((name, None), |(head, period)| (head, Some(period)));
+        let unknown = || unknown_unit(number, name);
+        let unit = UNITS.iter().find(|unit| unit.name == head).ok_or_else(unknown)?;
+        let (dimension, seconds) = match period {
+            None => (unit.dimension, 1.0),
+            Some(period) => {
+                let (_, seconds) = PERIODS.iter().find(|(name, _)| *name == period).ok_or_else(unknown)?;
+                let dimension = match unit.dimension {
+                    Dimension::NONE if head.is_empty() => Dimension::RATE,
+                    Dimension::BYTES => Dimension::BANDWIDTH,
+                    Dimension::MONEY => Dimension::PRICE,
+                    _ => return Err(unknown()),
+                };
+                (dimension, *seconds)
+            }
+        };
+        let digits = number.replace('_', "");
+        let (mantissa, exponent) = digits.split_once(['e', 'E']).unwrap_or((&digits, "0"));
+        let value = exponent
+            .parse::<i16>()
+            .ok()
+            .and_then(|exponent| format!("{mantissa}e{}", i32::from(exponent) + unit.exponent).parse::<f64>().ok());
+        let value = value.map(|value| value * unit.factor / seconds).filter(|value| value.is_finite());
+        Ok(Self { value: value.ok_or_else(|| refuse("too large"))?, dimension, percent: head == "%" })
+    }
+}
+
+impl Quantity {
+    /// The shortest plan text that reads back as exactly this quantity.
+    pub fn literal(self) -> String {
+        let names: &[&str] = match self.dimension {
+            Dimension::NONE if self.percent => &["%"],
+            Dimension::NONE => &[""],
+            Dimension::TIME if self.value != 0.0 && self.value.abs() < 1.0 => &["ms", "us", "s"],
+            Dimension::TIME => &["s", "min", "h", "d"],
+            Dimension::RATE => &["/s", "/min", "/h"],
+            Dimension::BYTES => &["GB", "MB", "TB", "GiB", "MiB", "kB", "B"],
+            Dimension::BANDWIDTH => &["MB/s", "GB/s", "B/s"],
+            Dimension::CPU => &["cpu", "mcpu"],
+            Dimension::MONEY => &["usd"],
+            Dimension::PRICE => &["usd/h"],
+            _ => &[],
+        };
+        let written = |name: &&str| {
+            let count = self.value / format!("1{name}").parse::<Self>().ok()?.value;
+            // Rounding to 15 digits undoes the error of the division.
+            let tidy: f64 = format!("{count:.14e}").parse().ok()?;
+            [tidy, count].into_iter().map(|count| format!("{count}{name}")).find(|text| text.parse() == Ok(self))
+        };
+        names
+            .iter()
+            .filter_map(written)
+            .min_by_key(|text| text.len() + 2 * usize::from(text.contains('.')))
+            .unwrap_or_else(|| {
+                let factors = self.dimension.powers().map(|(unit, power)| {
+                    format!(" {} 1{unit}", if power > 0 { '*' } else { '/' }).repeat(usize::from(power.unsigned_abs()))
+                });
+                format!("({}{})", self.value, factors.collect::<String>())
+            })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn literals_are_read_in_base_units() {
+        for (text, value, dimension) in [
+            ("80ms", 0.08, Dimension::TIME),
+            ("1100ms", 1.1, Dimension::TIME),
+            ("1.5e-3s", 0.0015, Dimension::TIME),
+            ("7d", 604_800.0, Dimension::TIME),
+            ("99.9%", 0.999, Dimension::NONE),
+            ("120/min", 2.0, Dimension::RATE),
+            ("4GiB", 4_294_967_296.0, Dimension::BYTES),
+            ("500mcpu", 0.5, Dimension::CPU),
+            ("36usd/h", 0.01, Dimension::PRICE),
+            ("10_000", 10_000.0, Dimension::NONE),
+        ] {
+            assert_eq!(text.parse(), Ok(Quantity::new(value, dimension)), "{text}");
+        }
+    }
+
+    #[test]
+    fn literals_are_written_as_people_write_them() {
+        for text in ["80ms", "1.25s", "90s", "10min", "2h", "70%", "200/s", "28GB", "4GiB", "0.37usd/h", "3", "0s"] {
+            assert_eq!(text.parse::<Quantity>().unwrap().literal(), text);
+        }
+    }
+
+    #[test]
+    fn an_ambiguous_unit_offers_each_meaning() {
+        assert_eq!("5m".parse::<Quantity>().unwrap_err().help, "write `5min` or `5ms` or `5mcpu`");
+    }
+}

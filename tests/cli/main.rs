@@ -1,0 +1,9 @@
+//! End-to-end tests of the built program.
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+mod batch;
+mod control;
+mod queueing;
+mod service;
+pub mod support;
+mod traffic;

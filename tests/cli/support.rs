@@ -1,0 +1,123 @@
+//! Runs the real program in a scratch folder.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use serde_json::Value;
+
+pub fn project() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+}
+
+/// The program, to be run in `folder` with plain output.
+pub fn loadline(folder: &Path) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_loadline"));
+    command.current_dir(folder).env("NO_COLOR", "1").env_remove("GITHUB_ACTIONS").env_remove("COLUMNS");
+    command
+}
+
+pub struct Folder(tempfile::TempDir);
+
+impl Default for Folder {
+    fn default() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+}
+
+impl Folder {
+    pub fn with(name: &str, content: impl AsRef<[u8]>) -> Self {
+        Self::default().and(name, content)
+    }
+
+    pub fn and(self, name: &str, content: impl AsRef<[u8]>) -> Self {
+        std::fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        std::fs::write(self.path(name), content).unwrap();
+        self
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    pub fn run(&self, arguments: &[&str]) -> Ran {
+        self.feed(arguments, b"")
+    }
+
+    pub fn feed(&self, arguments: &[&str], input: &[u8]) -> Ran {
+        Ran::of(loadline(self.0.path()).args(arguments), input)
+    }
+
+    /// Runs `plan` here with `--json`.
+    pub fn plan(&self, plan: &str) -> Ran {
+        std::fs::write(self.path("test.plan"), plan).unwrap();
+        self.run(&["run", "test.plan", "--json"])
+    }
+}
+
+/// Runs `text` as a plan, with `--json`, in an empty folder.
+pub fn plan(text: &str) -> Ran {
+    Folder::default().plan(text)
+}
+
+#[derive(Debug)]
+pub struct Ran {
+    pub status: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Ran {
+    pub fn of(command: &mut Command, input: &[u8]) -> Self {
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut stdin = child.stdin.take().unwrap();
+        let output = std::thread::scope(|scope| {
+            scope.spawn(move || stdin.write_all(input));
+            child.wait_with_output().unwrap()
+        });
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+        Self { status: output.status.code().unwrap_or(-1), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+    }
+
+    /// Standard output of a run that must have succeeded.
+    #[track_caller]
+    pub fn text(&self) -> &str {
+        assert_eq!(self.status, 0, "{}", self.stderr);
+        &self.stdout
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(self.text()).unwrap()
+    }
+
+    #[track_caller]
+    pub fn shown(&self) -> Vec<Value> {
+        self.json()["shown"].as_array().unwrap().clone()
+    }
+
+    /// Asserts that the input was refused with `cause` somewhere in the message.
+    #[track_caller]
+    pub fn refused(&self, cause: &str) {
+        assert!(
+            self.status == 2 && self.stderr.contains(cause),
+            "expected `{cause}`, got {}:\n{}",
+            self.status,
+            self.stderr
+        );
+    }
+}
+
+/// Asserts that `actual` is within a relative `tolerance` of `expected`.
+#[track_caller]
+pub fn assert_near(actual: &Value, expected: f64, tolerance: f64) {
+    let number = actual.as_f64().unwrap_or(f64::NAN);
+    assert!(
+        (number - expected).abs() <= tolerance * expected.abs(),
+        "{actual} is not within {tolerance} of {expected}"
+    );
+}
