@@ -1,1 +1,3 @@
 //! Run times of batch jobs.
+
+pub mod lundstrom;

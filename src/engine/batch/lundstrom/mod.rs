@@ -1,0 +1,1 @@
+//! Apps solved by the method of Mak and Lundstrom.
