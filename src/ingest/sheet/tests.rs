@@ -1,0 +1,89 @@
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+
+use super::*;
+
+fn sheet(text: &str) -> Sheet<'_> {
+    Sheet::new(Path::new("test.csv"), text.as_bytes()).unwrap()
+}
+
+fn numbers(mut sheet: Sheet, column: usize) -> Result<Vec<f64>> {
+    let mut numbers = vec![];
+    while let Some(row) = sheet.next_row()? {
+        numbers.extend(row.number(column)?);
+    }
+    Ok(numbers)
+}
+
+#[test]
+fn every_way_of_saving_gives_the_same_numbers() {
+    for text in [
+        "users,rate\n1,2.5\n2,1200\n",
+        "users,rate\r\n1,2.5\r\n\r\n2,1200",
+        "users,rate\r1,2.5\r2,1200\r",
+        "Users;Rate\n1;2,5\n2;1.200\n",
+        "sep=|\nusers|rate\n1|2.5\n2|1 200\n",
+        "users\trate (1/s)\n1\t2,5\n2\t1200\n",
+        "Load test, March\nRun,12\n\nusers,rate\n1,2.5\n,\n2,\"1,200\"\nTotal,1202.5\n",
+        "Report;\nBy us;\n;\nusers;rate\n;req/s\n1;2,5\n2;1200\n",
+        " users , \"rate\" ,\n 1 , \"2.5\" ,\n---,---\n# a note\n3,NA\nusers,rate\n2,1.2e3,\n",
+        "rate\n2,5\n1200\n",
+        "rate\n2.5\n1200\n",
+        "time,rate\n2024-01-01 10:00,2.5\n2024-01-01 10:01,1200\n",
+    ] {
+        let sheet = sheet(text);
+        let column = sheet.column(&["throughput", "RATE"]).unwrap_or_else(|| panic!("{text:?}"));
+        assert_eq!(numbers(sheet, column).unwrap(), [2.5, 1200.0], "{text:?}");
+    }
+}
+
+#[test]
+fn a_file_without_a_header_keeps_its_first_row() {
+    for (text, column) in [("3\n4\n", 0), ("1,3\n2,4\n", 1), ("2024-01-01;3,0\n2024-01-02;4,0", 1)] {
+        assert!(sheet(text).header().is_empty());
+        assert_eq!(numbers(sheet(text), column).unwrap(), [3.0, 4.0], "{text:?}");
+    }
+}
+
+#[test]
+fn faults_name_their_line_and_cause() {
+    for (text, cause) in [
+        ("a,b\r\n\r\n1,2\r\n2,x\r\n3,4\r\n4,5", "on line 4, `x` in column `b` is not a number"),
+        ("a,b\n1,x\n2,3\n3,4\n", "on line 2, `x`"),
+        ("a,b\n1,\"1,234\"\n", "`1,234` in column `b` may have a decimal mark"),
+        ("a;b\n1;1.234\n", "may have a decimal mark"),
+        ("a,b\n1,2\n2,inf\n3,4\n", "not a number"),
+        ("a,b\n1,2\n2,3,5\n3,4\n4,5\n5,6", "line 3 has more cells"),
+        ("a,b\n1,2,5\n2,3,5\n", "line 2 has more cells"),
+        ("a,b\n1,2\n2,\"3\n3,4\n", "line 3 is never closed"),
+    ] {
+        let message = numbers(sheet(text), 1).unwrap_err().to_string();
+        assert!(message.contains(cause), "{text:?}: {message}");
+    }
+}
+
+#[test]
+fn the_user_settles_an_ambiguous_number() {
+    for (decimal, expected) in [(Decimal::Point, 1234.0), (Decimal::Comma, 1.234)] {
+        assert_eq!(numbers(sheet("a;b\n1;1,234").with_decimal(Some(decimal)), 1).unwrap(), [expected]);
+    }
+}
+
+#[test]
+fn rows_stream_past_the_head() {
+    let text: String = (0..60_000).map(|row| format!("{row},2\n")).collect();
+    assert_eq!(numbers(sheet(&text), 1).unwrap(), vec![2.0; 60_000]);
+}
+
+proptest! {
+    #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn mangled_text_never_panics(text in "(sep=)?[0-9a-e,;.\t\"\n\r #(%é−-]{0,80}") {
+        let sheet = sheet(&text);
+        let sampled = sheet.sample().count();
+        if let Ok(numbers) = numbers(sheet, 0) {
+            prop_assert!(numbers.len() <= sampled && numbers.iter().all(|number| number.is_finite()));
+        }
+    }
+}
