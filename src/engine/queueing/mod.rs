@@ -1,1 +1,3 @@
-//! Mean value analysis.
+//! Mean value analysis of queueing networks and task graphs.
+
+pub mod task_graph;

@@ -1,1 +1,156 @@
-//! A queueing network.
+//! Queueing networks: stations, and the classes of requests that visit them. Times are in seconds.
+
+use crate::diagnostic::{Diagnostic, Result, counted};
+use crate::units::{Quantity, human_number};
+
+pub const MOST_STATIONS: usize = 1_000;
+pub const MOST_CLASSES: usize = 100;
+pub const MOST_SERVERS: u32 = 1_000_000;
+/// In all closed classes together.
+pub const MOST_USERS: u64 = 100_000_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Servers {
+    Count(u32),
+    /// As many as are needed, so that nothing waits.
+    Delay,
+}
+
+impl Servers {
+    pub fn count(self) -> Option<u32> {
+        if let Self::Count(count) = self { Some(count) } else { None }
+    }
+
+    /// How many times its demand a visit takes while `others` share the station.
+    pub fn stretch(self, others: f64) -> f64 {
+        self.count().map_or(1.0, |count| ((others + 1.0) / f64::from(count)).max(1.0))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Station {
+    pub name: String,
+    pub servers: Servers,
+    /// Of one server, per second.
+    pub price: Option<f64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Load {
+    /// Each user waits for an answer, thinks, and asks again.
+    Closed { users: u64, think: f64 },
+    /// Poisson arrivals.
+    Open { rate: f64 },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Class {
+    pub name: String,
+    pub load: Load,
+    /// The total service that one request needs at each station, in the order of the stations.
+    pub demands: Vec<f64>,
+    /// The mean number of visits that each demand is split over.
+    pub visits: Vec<f64>,
+}
+
+impl Class {
+    /// Zero for an open class.
+    pub fn users(&self) -> u64 {
+        if let Load::Closed { users, .. } = self.load { users } else { 0 }
+    }
+
+    /// Zero for an open class.
+    pub fn think(&self) -> f64 {
+        if let Load::Closed { think, .. } = self.load { think } else { 0.0 }
+    }
+
+    pub fn rate(&self) -> Option<f64> {
+        if let Load::Open { rate } = self.load { Some(rate) } else { None }
+    }
+
+    /// The response time with no waiting.
+    pub fn total_demand(&self) -> f64 {
+        self.demands.iter().sum()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Network {
+    pub stations: Vec<Station>,
+    pub classes: Vec<Class>,
+}
+
+impl Network {
+    /// The users of each class.
+    pub fn population(&self) -> Vec<u64> {
+        self.classes.iter().map(Class::users).collect()
+    }
+
+    pub fn users(&self) -> u64 {
+        self.classes.iter().map(Class::users).sum()
+    }
+
+    /// The share of the users that each class has; closed classes are equal if none has any.
+    pub fn mix(&self) -> Vec<f64> {
+        let is_empty = self.users() == 0;
+        let weight = |class: &Class| if is_empty { f64::from(class.rate().is_none()) } else { class.users() as f64 };
+        let total: f64 = self.classes.iter().map(weight).sum();
+        self.classes.iter().map(|class| weight(class) / total.max(1.0)).collect()
+    }
+
+    /// Shares `users` among the classes in their mix, by Webster's rule, under which no class shrinks as users grow.
+    pub fn population_of(&self, users: u64) -> Vec<u64> {
+        let mix = self.mix();
+        let sure = users.saturating_sub(mix.len() as u64) as f64;
+        let mut population: Vec<u64> = mix.iter().map(|share| (share * sure) as u64).collect();
+        for _ in population.iter().sum::<u64>()..users {
+            let turn = |class: usize| (population[class] as f64 + 0.5) / mix[class];
+            let next = (0..mix.len()).filter(|class| mix[*class] > 0.0).min_by(|a, b| turn(*a).total_cmp(&turn(*b)));
+            let Some(next) = next else { break };
+            population[next] += 1;
+        }
+        population
+    }
+
+    /// The servers of a station that the open classes keep busy.
+    pub fn open_load(&self, station: usize) -> f64 {
+        self.classes.iter().filter_map(|class| Some(class.rate()? * class.demands[station])).sum()
+    }
+
+    /// The fewest servers with which a station outruns the open classes.
+    pub fn fewest_servers(&self, station: usize) -> f64 {
+        // A load that is whole but for rounding, such as 100/s × 70ms, fills that many servers.
+        (self.open_load(station) * (1.0 + 1e-12)).floor() + 1.0
+    }
+
+    /// Fails if open classes bring a station more work than it can do.
+    pub fn check_stable(&self) -> Result<()> {
+        Diagnostic::all((0..self.stations.len()).filter_map(|station| self.overload(station)))
+    }
+
+    fn overload(&self, index: usize) -> Option<Diagnostic> {
+        let Station { name, servers, .. } = &self.stations[index];
+        let fewest = self.fewest_servers(index);
+        let servers = f64::from(servers.count()?);
+        if servers >= fewest {
+            return None;
+        }
+        let loads = self.classes.iter().filter_map(|class| Some((class, class.rate()? * class.demands[index])));
+        let loads: Vec<(&Class, f64)> = loads.filter(|(_, load)| *load > 0.0).collect();
+        let (heaviest, own) = loads.iter().max_by(|a, b| a.1.total_cmp(&b.1))?;
+        let total = self.open_load(index);
+        let room = (servers - (total - own)) / heaviest.demands[index];
+        let lower = if room > 0.0 {
+            format!("keep the rate of `{}` below {}", heaviest.name, Quantity::rate(room))
+        } else {
+            format!("keep every rate below {} of what it is", Quantity::share(servers / total))
+        };
+        let error = Diagnostic::error(format!("station `{name}` cannot keep up"))
+            .help(format!("give `{name}` {}, or {lower}", counted(fewest, "server")));
+        let error = loads.iter().fold(error, |error, (class, load)| {
+            let busy = counted(human_number(*load), "server");
+            error.at(&["classes", &class.name, "rate"], format!("keeps {busy} of `{name}` busy all the time"))
+        });
+        Some(error.at_key(&["stations", name], format!("has {}", counted(servers, "server"))))
+    }
+}
