@@ -177,6 +177,15 @@ impl Diagnostic {
         std::iter::once(self).chain(others.into_iter().flat_map(Self::flatten)).collect()
     }
 
+    /// `problems` one by one, by file and then by place.
+    pub(crate) fn in_reading_order(problems: Vec<Self>) -> Vec<Self> {
+        let mut problems: Vec<Self> = problems.into_iter().flat_map(Self::flatten).collect();
+        problems.sort_by_cached_key(|problem| {
+            problem.spans().next().map(|(span, _)| (span.source.name.clone(), span.range.start))
+        });
+        problems
+    }
+
     pub(crate) fn is_cancelled(&self) -> bool {
         self.severity == Severity::Cancelled
     }

@@ -1,10 +1,14 @@
 //! A capacity planner for Spark jobs, queueing networks and autoscaled services.
 
+pub mod cli;
 pub mod diagnostic;
 pub mod engine;
 pub mod ingest;
+pub mod lang;
 pub mod library;
 pub mod model;
+pub mod report;
 pub mod stats;
 pub mod units;
 pub mod watch;
+pub mod workspace;

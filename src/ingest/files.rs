@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
@@ -11,6 +12,9 @@ use crate::units::Quantity;
 
 /// The most that a plan, script or manifest may hold.
 const MOST_TEXT_BYTES: u64 = 64_000_000;
+
+/// What was taken from standard input to tell its kind, and is read again before the rest.
+static STANDARD_INPUT_START: OnceLock<Vec<u8>> = OnceLock::new();
 
 pub type Bytes = Box<dyn BufRead + Send>;
 
@@ -53,7 +57,8 @@ fn missing(pattern: &Path, folder: &Path, rest: &Path) -> Diagnostic {
 pub fn open_raw(path: &Path) -> Result<Bytes> {
     const BUFFER: usize = 1 << 16;
     if is_standard_input(path) {
-        return Ok(Box::new(BufReader::with_capacity(BUFFER, io::stdin())));
+        let start = STANDARD_INPUT_START.get().map_or(&[][..], Vec::as_slice);
+        return Ok(Box::new(BufReader::with_capacity(BUFFER, start.chain(io::stdin()))));
     }
     if path.is_dir() {
         return Err(Diagnostic::unreadable(path, "it is a folder, and a file is needed here"));
@@ -81,6 +86,22 @@ pub fn decode<R: Read>(bytes: R) -> impl Read {
 /// The text of a file as a stream, unpacked and decoded.
 pub fn open(path: &Path) -> Result<impl Read + Send + use<>> {
     unpack(open_raw(path)?).map(decode).map_err(|cause| Diagnostic::unreadable(path, cause))
+}
+
+/// As [`open`], for a look at the start of a file that will be opened again, even if it is standard input.
+pub fn open_start(path: &Path) -> Result<impl Read + use<>> {
+    const ENOUGH: u64 = 1 << 20;
+    let bytes: Bytes = if is_standard_input(path) {
+        let mut start = vec![];
+        io::stdin()
+            .take(if STANDARD_INPUT_START.get().is_some() { 0 } else { ENOUGH })
+            .read_to_end(&mut start)
+            .map_err(|cause| Diagnostic::unreadable(path, cause))?;
+        Box::new(STANDARD_INPUT_START.get_or_init(|| start).as_slice())
+    } else {
+        open_raw(path)?
+    };
+    unpack(bytes).map(decode).map_err(|cause| Diagnostic::unreadable(path, cause))
 }
 
 /// The whole text of a small file, with `\n` line ends.

@@ -4,9 +4,12 @@ pub mod batch;
 pub mod control;
 mod core;
 pub mod distributions;
+mod finding;
+mod general;
 pub mod queueing;
 pub mod readers;
 pub mod service;
+pub mod stdlib;
 pub mod traffic;
 
 use std::sync::LazyLock;
@@ -14,6 +17,8 @@ use std::sync::LazyLock;
 use indexmap::IndexMap;
 
 pub use self::core::*;
+pub use self::finding::{Finding, FindingKind, Listener};
+pub use self::general::{Operator, bounded, field, field_names, index, logical, negate, not};
 use crate::diagnostic::Diagnostic;
 
 /// The kinds of thing that a statement can declare.
@@ -27,6 +32,7 @@ pub const TOPICS: &[(&str, &[&Function])] = &[
     ("Services", service::FUNCTIONS),
     ("Controllers", control::FUNCTIONS),
     ("Distributions", distributions::FUNCTIONS),
+    ("Lists and numbers", general::FUNCTIONS),
 ];
 
 static BY_NAME: LazyLock<IndexMap<&str, Vec<&Function>>> = LazyLock::new(|| {
@@ -47,7 +53,7 @@ pub fn signatures(name: &str) -> &'static [&'static Function] {
 }
 
 pub fn unknown_function(name: &str) -> Diagnostic {
-    Diagnostic::error(format!("there is no function `{name}`")).help("`loadline help-functions` lists them").suggest(
+    Diagnostic::error(format!("there is no function `{name}`")).help("`loadline functions` lists them").suggest(
         name,
         "functions",
         function_names(),

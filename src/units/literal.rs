@@ -174,6 +174,7 @@ impl Quantity {
             Dimension::NONE if self.percent => &["%"],
             Dimension::NONE => &[""],
             Dimension::TIME if self.value != 0.0 && self.value.abs() < 1.0 => &["ms", "us", "s"],
+            Dimension::TIME if self.value.abs() < 60.0 => &["s"],
             Dimension::TIME => &["s", "min", "h", "d"],
             Dimension::RATE => &["/s", "/min", "/h"],
             Dimension::BYTES => &["GB", "MB", "TB", "GiB", "MiB", "kB", "B"],
@@ -183,22 +184,19 @@ impl Quantity {
             Dimension::PRICE => &["usd/h"],
             _ => &[],
         };
+        let digits = |text: &str| number_length(text.trim_start_matches('-')) + 2 * usize::from(text.contains('.'));
         let written = |name: &&str| {
             let count = self.value / format!("1{name}").parse::<Self>().ok()?.value;
             // Rounding to 15 digits undoes the error of the division.
             let tidy: f64 = format!("{count:.14e}").parse().ok()?;
             [tidy, count].into_iter().map(|count| format!("{count}{name}")).find(|text| text.parse() == Ok(self))
         };
-        names
-            .iter()
-            .filter_map(written)
-            .min_by_key(|text| text.len() + 2 * usize::from(text.contains('.')))
-            .unwrap_or_else(|| {
-                let factors = self.dimension.powers().map(|(unit, power)| {
-                    format!(" {} 1{unit}", if power > 0 { '*' } else { '/' }).repeat(usize::from(power.unsigned_abs()))
-                });
-                format!("({}{})", self.value, factors.collect::<String>())
-            })
+        names.iter().filter_map(written).min_by_key(|text| digits(text)).unwrap_or_else(|| {
+            let factors = self.dimension.powers().map(|(unit, power)| {
+                format!(" {} 1{unit}", if power > 0 { '*' } else { '/' }).repeat(usize::from(power.unsigned_abs()))
+            });
+            format!("({}{})", self.value, factors.collect::<String>())
+        })
     }
 }
 

@@ -1,7 +1,7 @@
 //! Matches a call's arguments to the parameters of a signature.
 
 use super::conform::{Conformer, is_misspelt, missing_field, unknown_field};
-use super::{Args, Function, Presence, Type, Value};
+use super::{Args, Function, Presence, Record, Type, Value};
 use crate::diagnostic::{Diagnostic, counted, listed};
 
 #[derive(Clone, Debug)]
@@ -38,6 +38,8 @@ pub(super) fn bind(function: &'static Function, arguments: &[Argument]) -> Bindi
     let owner = function.name;
     let (mut problems, mut strangers) = (vec![], vec![]);
     let mut origins: Vec<(&'static str, usize)> = vec![];
+    let rest = function.params().find(|param| param.presence == Presence::Rest);
+    let mut gathered = vec![];
     let is_named = |name: &str| arguments.iter().any(|argument| argument.name.as_deref() == Some(name));
     let mut open = function.params().filter(|param| param.positional && !is_named(param.name));
     for (index, argument) in arguments.iter().enumerate() {
@@ -52,6 +54,9 @@ pub(super) fn bind(function: &'static Function, arguments: &[Argument]) -> Bindi
                 ),
                 None => origins.push((param.name, index)),
             },
+            (Some(name), None) if rest.is_some() && !gathered.iter().any(|(own, _)| *own == name) => {
+                gathered.push((name, argument.value.clone()));
+            }
             (Some(name), None) => {
                 strangers.push(name.as_str());
                 problems.push(unknown_field(owner, name, function.params()).at_key(&[&step], "unknown field"));
@@ -63,7 +68,15 @@ pub(super) fn bind(function: &'static Function, arguments: &[Argument]) -> Bindi
     let mut given = vec![];
     for param in function.params() {
         let value = origins.iter().find(|(name, _)| *name == param.name).map(|(_, index)| &arguments[*index].value);
-        match value {
+        let all_gathered = (param.presence == Presence::Rest).then(|| {
+            let named: Record = std::mem::take(&mut gathered).into_iter().collect();
+            match value {
+                Some(Value::Record(record)) => record.merged(&named).into(),
+                Some(other) => other.clone(),
+                None => named.into(),
+            }
+        });
+        match all_gathered.as_ref().or(value) {
             Some(Value::Nothing) | None if param.presence != Presence::Required => {}
             Some(value) => {
                 misfits += usize::from(!param.kind.admits(value));

@@ -2,7 +2,7 @@
 
 use super::binding::{Argument, Binding, bind};
 use super::cache::fingerprint;
-use super::{Args, Context, Function, Thing, Type, Value};
+use super::{Args, Context, Function, Presence, Thing, Type, Value};
 use crate::diagnostic::{Diagnostic, Result, listed};
 use crate::library;
 
@@ -27,6 +27,8 @@ fn stand_in(args: Args) -> Value {
     match args.function.result {
         // Only a cheap function's arguments say what fields its result has.
         Type::Thing(kind) if args.function.cheap => Value::Thing(Thing::sketch(kind, args)),
+        // `vary` gives the kind of thing that it was given.
+        Type::Any => Value::Unknown(args.given("original").map_or(Type::Any, Value::kind)),
         result => Value::Unknown(result),
     }
 }
@@ -98,6 +100,8 @@ impl Context {
         let to_argument = |path: &mut Vec<String>| {
             if let Some((_, index)) = origins.iter().find(|(name, _)| path.first().is_some_and(|step| step == name)) {
                 path[0] = Argument::step(*index);
+            } else if path.first().and_then(|step| function.param(step)).is_some_and(|p| p.presence == Presence::Rest) {
+                path.remove(0);
             }
         };
         let result = match Diagnostic::all(problems) {

@@ -12,7 +12,7 @@ const LARGEST_COUNT: f64 = (1u64 << 53) as f64;
 
 impl Type {
     /// Whether `value` is the right sort of thing, whatever is inside it.
-    pub(super) fn admits(self, value: &Value) -> bool {
+    pub fn admits(self, value: &Value) -> bool {
         let actual = value.kind();
         match (self, actual) {
             (Self::Any, _) => true,

@@ -65,7 +65,7 @@ impl Thing {
         self.name.as_deref().map_or_else(|| self.call_text(), str::to_owned)
     }
 
-    pub(super) fn declared_name(&self) -> Option<&str> {
+    pub fn declared_name(&self) -> Option<&str> {
         self.name.as_deref()
     }
 

@@ -54,6 +54,12 @@ impl Type {
         }
     }
 
+    /// The type of a list of these, as closely as a constant can state it.
+    pub fn listed(self) -> Self {
+        const ITEMS: &[Type] = &[BOOL, SHARE, NUMBER, TIME, RATE, BYTES, CPU, MONEY, PRICE, TEXT];
+        Self::List(ITEMS.iter().find(|item| **item == self).unwrap_or(&Self::Any))
+    }
+
     /// The type in the user's terms, with its article.
     pub fn describe(self) -> String {
         match self {
@@ -83,6 +89,8 @@ pub enum Presence {
     Optional,
     /// A literal as it is written in a plan, without quotes.
     Default(&'static str),
+    /// A record that gathers the named arguments that no other parameter takes.
+    Rest,
 }
 
 /// A parameter of a function, or a field of a record. Its range applies to every number inside its value.
@@ -114,6 +122,10 @@ impl Field {
     /// As [`Field::optional`], with a value such as `"30s"`, `"true"` or `"least_conn"`.
     pub const fn default(self, literal: &'static str) -> Self {
         Self { presence: Presence::Default(literal), ..self.optional() }
+    }
+
+    pub const fn rest(self) -> Self {
+        Self { presence: Presence::Rest, ..self }
     }
 
     /// Lets an optional parameter be given without its name.

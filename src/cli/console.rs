@@ -1,0 +1,128 @@
+//! Standard output, standard error and the exit status.
+
+use std::collections::HashSet;
+use std::io::{self, IsTerminal, Write};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use super::progress::Bars;
+use crate::diagnostic::{Diagnostic, Result, Severity};
+use crate::library::Context;
+use crate::report::diagnostic;
+use crate::report::terminal::Style;
+use crate::watch::Watch;
+
+/// More problems than this in one run are counted and not drawn.
+const MOST_PROBLEMS: usize = 100;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Status {
+    #[default]
+    Success = 0,
+    /// An expectation failed or a deadline is missed.
+    Missed = 1,
+    BadInput = 2,
+}
+
+#[derive(Default)]
+struct State {
+    status: Status,
+    /// A sweep can raise one warning many times.
+    told: HashSet<String>,
+    reader_left: bool,
+}
+
+#[derive(Clone)]
+pub struct Console {
+    pub watch: Watch,
+    bars: Arc<Bars>,
+    state: Arc<Mutex<State>>,
+}
+
+fn style(is_terminal: bool, size: Option<(terminal_size::Width, terminal_size::Height)>) -> Style {
+    let plain = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
+    let dumb = std::env::var_os("TERM").is_some_and(|name| name == "dumb");
+    Style { color: is_terminal && !plain && !dumb, width: size.map(|(width, _)| usize::from(width.0)) }
+}
+
+impl Console {
+    pub fn new() -> Self {
+        let bars = Arc::new(Bars::default());
+        Self { watch: Watch::new(bars.clone()), bars, state: Arc::default() }
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn style(&self) -> Style {
+        style(io::stdout().is_terminal(), terminal_size::terminal_size_of(io::stdout()))
+    }
+
+    pub fn status(&self) -> Status {
+        self.state().status
+    }
+
+    /// Makes the exit status at least `status`.
+    pub fn raise(&self, status: Status) {
+        let mut state = self.state();
+        state.status = state.status.max(status);
+    }
+
+    /// Lets problems that were told once be told again.
+    pub fn forget_problems(&self) {
+        self.state().told.clear();
+    }
+
+    /// Writes to standard output. A closed pipe is no error: the run goes on, so that its exit status is still right.
+    pub fn print(&self, text: &str) -> Result<()> {
+        if self.state().reader_left {
+            return Ok(());
+        }
+        let written = self.bars.suspend(|| io::stdout().write_all(text.as_bytes()).and_then(|()| io::stdout().flush()));
+        match written {
+            Err(cause) if cause.kind() == io::ErrorKind::BrokenPipe => self.state().reader_left = true,
+            Err(cause) => return Err(Diagnostic::error(format!("cannot write the output: {cause}"))),
+            Ok(()) => {}
+        }
+        Ok(())
+    }
+
+    /// Writes to standard error, where a failure has nowhere to be reported.
+    pub fn note(&self, text: &str) {
+        self.bars.suspend(|| io::stderr().write_all(text.as_bytes()).ok());
+    }
+
+    /// Draws one problem, leaving the exit status alone.
+    pub fn tell(&self, problem: &Diagnostic) {
+        let text = diagnostic::render(
+            problem,
+            style(io::stderr().is_terminal(), terminal_size::terminal_size_of(io::stderr())),
+        );
+        if self.state().told.insert(text.clone()) {
+            self.note(&format!("{text}\n"));
+            if std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true") {
+                self.note(&diagnostic::annotation(problem));
+            }
+        }
+    }
+
+    /// Draws a problem and those that it carries; an error among them fails the run.
+    pub fn problem(&self, problem: Diagnostic) {
+        let problems = problem.flatten();
+        if problems.iter().any(|problem| problem.severity != Severity::Warning) {
+            self.raise(Status::BadInput);
+        }
+        problems.iter().take(MOST_PROBLEMS).for_each(|problem| self.tell(problem));
+        if problems.len() > MOST_PROBLEMS {
+            self.note(&format!("… and {} more\n", problems.len() - MOST_PROBLEMS));
+        }
+    }
+
+    /// Calls into the library, and tells the warnings that come of it.
+    pub fn with_context<T>(&self, work: impl FnOnce(&Context) -> Result<T>) -> Result<T> {
+        let context = Context::new(self.watch.clone());
+        let result = work(&context);
+        context.take_warnings().into_iter().for_each(|warning| self.problem(warning));
+        result
+    }
+}

@@ -1,0 +1,24 @@
+use super::Console;
+use crate::diagnostic::Result;
+use crate::report::reference;
+
+/// List the functions of plans and scripts, or explain one
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  loadline functions simulate")]
+pub struct Functions {
+    /// The function or declaration to explain
+    name: Option<String>,
+    /// Print the whole reference as Markdown
+    #[arg(long, conflicts_with = "name")]
+    markdown: bool,
+}
+
+impl Functions {
+    pub fn run(&self, console: &Console) -> Result<()> {
+        console.print(&match &self.name {
+            Some(name) => reference::help(name)?,
+            None if self.markdown => reference::page(),
+            None => reference::index(),
+        })
+    }
+}

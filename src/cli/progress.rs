@@ -1,0 +1,42 @@
+//! Progress bars on standard error, for work that takes long enough to need one.
+
+use std::io::IsTerminal;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant};
+
+use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
+
+use crate::report::cell::printable;
+use crate::watch::ProgressSink;
+
+const QUIET_AT_FIRST: Duration = Duration::from_millis(400);
+
+#[derive(Default)]
+pub struct Bars(MultiProgress);
+
+impl Bars {
+    /// Hides the bars while something else is written.
+    pub fn suspend<T>(&self, write: impl FnOnce() -> T) -> T {
+        self.0.suspend(write)
+    }
+}
+
+impl ProgressSink for Bars {
+    fn start(&self, label: &str, total: u64) -> Box<dyn Fn(u64) + Send + Sync> {
+        if !std::io::stderr().is_terminal() {
+            return Box::new(|_| {});
+        }
+        let (bars, label, start) = (self.0.clone(), printable(label).into_owned(), Instant::now());
+        let (done, bar) = (AtomicU64::new(0), OnceLock::new());
+        Box::new(move |steps| {
+            let done = done.fetch_add(steps, Ordering::Relaxed) + steps;
+            if start.elapsed() > QUIET_AT_FIRST {
+                let template = if total == 0 { "{msg} {spinner}" } else { "{msg} {wide_bar} {percent:>3}% {eta:>4}" };
+                let style = || ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
+                let new = || ProgressBar::new(total).with_style(style()).with_message(label.clone());
+                bar.get_or_init(|| bars.add(new().with_finish(ProgressFinish::AndClear))).set_position(done);
+            }
+        })
+    }
+}

@@ -1,0 +1,135 @@
+//! Evaluates expressions. In a checking context the same code types them: costly calls give stand-ins, and so does
+//! anything that fails, so that one pass finds every fault.
+
+use rustc_hash::FxHashMap;
+
+use super::locate::locate;
+use super::plan::{Entry, Plan};
+use super::settings;
+use super::syntax::{self, Action, Expr, ExprKind, Name};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::library::{self, Argument, Context, DECLARATIONS, Finding, Record, Type, Value};
+
+const UNKNOWN: Value = Value::Unknown(Type::Any);
+
+pub struct Evaluator<'a> {
+    plan: &'a Plan,
+    context: &'a Context,
+    problems: &'a mut Vec<Diagnostic>,
+}
+
+impl<'a> Evaluator<'a> {
+    pub fn new(plan: &'a Plan, context: &'a Context, problems: &'a mut Vec<Diagnostic>) -> Self {
+        Self { plan, context, problems }
+    }
+
+    pub fn action(&mut self, action: &Action) -> Finding {
+        match action {
+            Action::Show(expr) => Finding::shown(&expr.span, self.value(expr)),
+            Action::Expect(expr) => self.expectation(expr),
+        }
+    }
+
+    pub(super) fn definition(&mut self, entry: &Entry) -> Value {
+        let (definition, expr) = (&entry.definition, entry.expr());
+        let value = self.value(expr);
+        if entry.setting.is_some() {
+            let default = Evaluator::new(self.plan, &self.context.for_checking(), &mut vec![]).value(&definition.value);
+            if let Err(problem) = settings::same_sort(&definition.name.text, &default, &value) {
+                let problem = problem.at_span(expr.span.clone(), format!("this is {}", value.describe()));
+                return self.fail(problem.at_span(definition.value.span.clone(), "the default"));
+            }
+        }
+        let kind = DECLARATIONS.iter().find(|kind| **kind == definition.keyword).map(|kind| Type::Thing(kind));
+        match (value, kind) {
+            (value, Some(kind)) if !kind.admits(&value) => {
+                let problem =
+                    Diagnostic::error(format!("`{}` is declared as {}", definition.name.text, kind.describe()));
+                let problem = problem.at_span(expr.span.clone(), format!("this is {}", value.describe()));
+                self.fail(problem.help("`let` names a value of any kind"))
+            }
+            (Value::Thing(thing), _) => Value::Thing(thing.named(&definition.name.text)),
+            (Value::Unknown(_), Some(kind)) => Value::Unknown(kind),
+            (value, _) => value,
+        }
+    }
+
+    pub(super) fn fail(&mut self, problem: Diagnostic) -> Value {
+        self.problems.extend(problem.flatten());
+        UNKNOWN
+    }
+
+    pub(super) fn settle(&mut self, result: Result<Value>, expr: &Expr) -> Value {
+        result.unwrap_or_else(|problem| self.fail(locate(problem, expr, self.plan)))
+    }
+
+    pub(super) fn value(&mut self, expr: &Expr) -> Value {
+        let result = match &expr.kind {
+            ExprKind::Literal(value) => return value.clone(),
+            ExprKind::Name(name) => match self.plan.peek(name) {
+                Some(value) => return value.clone(),
+                None if self.plan.lacks_a_file => return UNKNOWN,
+                None => Err(self.plan.unknown_name(name).at(&[], "not declared")),
+            },
+            ExprKind::List(items) => library::bounded(Value::list(items.iter().map(|item| self.value(item)))),
+            ExprKind::Record(fields) => library::bounded(self.record(fields).into()),
+            ExprKind::Call { function, arguments } => return self.call(expr, function, arguments),
+            ExprKind::Field(subject, name) => library::field(&self.value(subject), &name.text)
+                .map_err(|problem| problem.at_span(name.span.clone(), "unknown field")),
+            ExprKind::Index(subject, index) => library::index(&self.value(subject), &self.value(index)),
+            ExprKind::Negate(operand) => library::negate(&self.value(operand)),
+            ExprKind::Not(operand) => library::not(&self.value(operand)),
+            ExprKind::Binary(operator, left, right) => operator.apply(&self.value(left), &self.value(right)),
+            ExprKind::Logical { all, left, right } => {
+                let first = self.value(left);
+                if matches!(first, Value::Bool(flag) if flag != *all) {
+                    self.report_unknown_names(right);
+                    return first;
+                }
+                library::logical(*all, &first, &self.value(right))
+            }
+        };
+        self.settle(result, expr)
+    }
+
+    /// A side that is not evaluated may rely on the other side's test, but its names must still exist.
+    pub(super) fn report_unknown_names(&mut self, expr: &Expr) {
+        expr.walk(&mut |inner| {
+            if matches!(inner.kind, ExprKind::Name(_)) {
+                self.value(inner);
+            }
+        });
+    }
+
+    fn record(&mut self, fields: &[(Name, Expr)]) -> Record {
+        let mut seen = FxHashMap::default();
+        let entries = fields.iter().filter_map(|(name, value)| {
+            let value = self.value(value);
+            let Some(first) = seen.insert(name.text.as_str(), &name.span) else { return Some((&name.text, value)) };
+            let problem = Diagnostic::error(format!("`{}` is given twice", name.text)).help("remove one of them");
+            self.fail(
+                problem.at_span(name.span.clone(), "given again here").at_span(first.clone(), "first given here"),
+            );
+            None
+        });
+        entries.collect()
+    }
+
+    fn call(&mut self, expr: &Expr, function: &Name, arguments: &[syntax::Argument]) -> Value {
+        let evaluated = |argument: &syntax::Argument| Argument {
+            name: argument.name.as_ref().map(|name| name.text.clone()),
+            value: self.value(&argument.value),
+        };
+        let arguments: Vec<Argument> = arguments.iter().map(evaluated).collect();
+        if !self.context.is_checking() && !self.problems.is_empty() {
+            return UNKNOWN;
+        }
+        let own = self.context.with_own_warnings();
+        let outcome = own.attempt(&function.text, &arguments);
+        own.take_warnings().into_iter().for_each(|warning| self.context.warn(locate(warning, expr, self.plan)));
+        if let Some(problem) = outcome.error {
+            self.fail(locate(problem, expr, self.plan));
+        }
+        outcome.value
+    }
+}

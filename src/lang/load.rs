@@ -1,0 +1,105 @@
+//! Adds a file's statements to a plan, following its `use`s.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::parse::{Dialect, parse};
+use super::plan::Plan;
+use super::syntax::{Action, Definition, Name, Parsed, Statement};
+use crate::diagnostic::{Diagnostic, Result, Source, Span};
+use crate::ingest::files;
+use crate::library::stdlib;
+
+const MOST_NESTED_USES: usize = 64;
+
+struct Loader<'a> {
+    plan: &'a mut Plan,
+    problems: Vec<Diagnostic>,
+    declared: FxHashMap<String, Span>,
+    loaded: FxHashSet<PathBuf>,
+    /// The files being read, each with the `use` that led to it.
+    chain: Vec<(PathBuf, Option<Span>)>,
+}
+
+fn identity(source: &Source) -> PathBuf {
+    Path::new(&source.name).canonicalize().unwrap_or_else(|_| source.name.clone().into())
+}
+
+fn used_file(name: &Name) -> Result<Arc<Source>> {
+    let path = name.span.source.folder.join(&name.text);
+    // Errors quote the lines of a used file, so a plan must not be able to name just any file.
+    if path.extension().is_none_or(|extension| extension != "plan") {
+        return Err(Diagnostic::error("`use` reads only `.plan` files").help("give the file's whole name"));
+    }
+    Ok(Source::file(&path, files::read_text(&path)?))
+}
+
+impl Loader<'_> {
+    /// Declares what `parsed` declares, and returns its actions.
+    fn add(&mut self, parsed: Parsed) -> Vec<Action> {
+        self.problems.extend(parsed.problems);
+        let mut actions = vec![];
+        for statement in parsed.statements {
+            match statement {
+                Statement::UseFile(name) => self.follow(used_file(&name), name.span),
+                Statement::UseModule(name) => self.follow(stdlib::source(&name.text, "plan"), name.span),
+                Statement::Define(definition) => self.define(definition),
+                Statement::Act(action) => actions.push(action),
+            }
+        }
+        actions
+    }
+
+    fn define(&mut self, definition: Arc<Definition>) {
+        let name = &definition.name;
+        if let Some(first) = self.declared.get(&name.text) {
+            let problem = Diagnostic::error(format!("`{}` is declared twice", name.text))
+                .at_span(name.span.clone(), "declared again here")
+                .at_span(first.clone(), "first declared here");
+            return self.problems.push(problem.help("rename one of them"));
+        }
+        self.declared.insert(name.text.clone(), name.span.clone());
+        self.plan.define(definition);
+    }
+
+    fn follow(&mut self, source: Result<Arc<Source>>, at: Span) {
+        let source = match source {
+            Ok(source) if self.chain.len() < MOST_NESTED_USES => source,
+            Ok(_) => {
+                return self
+                    .fail(Diagnostic::error(format!("`use` is nested past the limit of {MOST_NESTED_USES}")), at);
+            }
+            Err(problem) => return self.fail(problem, at),
+        };
+        let file = identity(&source);
+        if let Some(start) = self.chain.iter().position(|(open, _)| *open == file) {
+            let edges = self.chain[start + 1..].iter().filter_map(|(_, edge)| edge.clone()).chain([at]);
+            let problem = Diagnostic::error(format!("`{}` ends up using itself", source.name))
+                .help("move what the files share into another file, and use that from each");
+            self.problems.push(edges.fold(problem, |problem, edge| problem.at_span(edge, "part of the cycle")));
+        } else if self.loaded.insert(file.clone()) {
+            self.chain.push((file, Some(at)));
+            self.add(parse(&source, Dialect::File));
+            self.chain.pop();
+        }
+    }
+
+    fn fail(&mut self, problem: Diagnostic, at: Span) {
+        self.plan.lacks_a_file = true;
+        self.problems.push(problem.at_span(at, "cannot be used"));
+    }
+}
+
+impl Plan {
+    /// Adds what was `parsed` from `source`, replacing earlier definitions of the same names. Gives its own actions
+    /// (those of used files are left out) and its faults.
+    pub fn add(&mut self, source: &Source, parsed: Parsed) -> (Vec<Action>, Vec<Diagnostic>) {
+        let chain = vec![(identity(source), None)];
+        let mut loader =
+            Loader { plan: self, problems: vec![], declared: <_>::default(), loaded: <_>::default(), chain };
+        let actions = loader.add(parsed);
+        (actions, loader.problems)
+    }
+}

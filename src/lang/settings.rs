@@ -1,0 +1,95 @@
+//! Values given to `param`s from outside: `--set growth=1.5`.
+
+use std::sync::Arc;
+
+use super::parse::{Dialect, parse};
+use super::plan::Plan;
+use super::syntax::{Action, Expr, ExprKind, Statement};
+use crate::diagnostic::{Diagnostic, Result, Source, Span};
+use crate::library::{Context, Text, Type, Value};
+
+#[derive(Clone, Debug)]
+pub struct Setting {
+    pub name: String,
+    pub text: String,
+}
+
+impl std::str::FromStr for Setting {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (name, text) = text.split_once('=').ok_or("write it as NAME=VALUE, such as growth=1.5")?;
+        Ok(Self { name: name.trim().to_owned(), text: text.trim().to_owned() })
+    }
+}
+
+impl Setting {
+    /// The value as an expression. Where text is wanted it needs no quotes, since a shell takes those off.
+    fn expr(&self, wants_text: bool) -> Result<Expr> {
+        let source = Source::inline(&format!("--set {}", self.name), &self.text);
+        let span = Span::new(&source, 0..self.text.len());
+        if wants_text && !self.text.starts_with('"') {
+            let text = Text { text: self.text.as_str().into(), folder: Some(Arc::clone(&source.folder)) };
+            return Ok(Expr { kind: ExprKind::Literal(Value::Text(text)), span });
+        }
+        let parsed = parse(&source, Dialect::Interactive);
+        Diagnostic::all(parsed.problems)?;
+        match parsed.statements.as_slice() {
+            [Statement::Act(Action::Show(expr))] => Ok(expr.clone()),
+            _ => Err(Diagnostic::error(format!("`--set {}` needs one value", self.name)).help("write NAME=VALUE")),
+        }
+    }
+
+    /// The value for a script's parameter, whose own is `default`.
+    pub fn value(&self, default: &Value, context: &Context) -> Result<Value> {
+        let action = Action::Show(self.expr(default.kind() == Type::Text)?);
+        let value = Plan::default().perform(&action, context)?.into_value();
+        same_sort(&self.name, default, &value).map(|()| value)
+    }
+
+    pub fn unknown<'a>(name: &str, params: impl IntoIterator<Item = &'a str>) -> Diagnostic {
+        Diagnostic::error(format!("there is no `param` called `{name}` to set"))
+            .help("only a name that is declared with `param` can be set")
+            .suggest(name, "params", params)
+    }
+}
+
+pub(super) fn same_sort(name: &str, default: &Value, value: &Value) -> Result<()> {
+    let refuse = |default: &Value| {
+        let problem = Diagnostic::error(format!("`{name}` must be set to {}", default.describe()));
+        Err(problem.help(format!("write it as its default is written: `{}`", default.plan_text())))
+    };
+    match (default, value) {
+        (_, Value::Nothing) => Ok(()),
+        (Value::Quantity(own), Value::Quantity(new)) if own.percent && new.is_plain() && new.value > 1.0 => {
+            refuse(default)
+        }
+        (Value::List(own), Value::List(new)) if !own.is_empty() => {
+            new.iter().try_for_each(|item| same_sort(name, &own[0], item)).or_else(|_| refuse(default))
+        }
+        _ if default.kind().admits(value) => Ok(()),
+        _ => refuse(default),
+    }
+}
+
+impl Plan {
+    fn param(&mut self, name: &str) -> Result<&mut super::plan::Entry> {
+        let params = self.definitions().filter(|(_, keyword, _)| *keyword == "param").map(|(name, ..)| name);
+        let unknown = Setting::unknown(name, params);
+        self.entries.get_mut(name).filter(|entry| entry.definition.keyword == "param").ok_or(unknown)
+    }
+
+    pub fn set(&mut self, setting: &Setting) -> Result<()> {
+        let entry = self.param(&setting.name)?;
+        let wants_text = matches!(entry.definition.value.kind, ExprKind::Literal(Value::Text(_)));
+        entry.setting = Some(setting.expr(wants_text)?);
+        Ok(())
+    }
+
+    pub fn set_value(&mut self, name: &str, value: Value) -> Result<()> {
+        let text = value.plan_text();
+        let span = Span::new(&Source::inline(&format!("the value for {name}"), &text), 0..text.len());
+        self.param(name)?.setting = Some(Expr { kind: ExprKind::Literal(value), span });
+        Ok(())
+    }
+}

@@ -1,0 +1,115 @@
+//! The parsed form of a plan. Blocks are already calls here.
+
+use std::sync::Arc;
+
+use crate::diagnostic::{Diagnostic, Span};
+use crate::library::{Operator, Value};
+
+#[derive(Clone, Debug)]
+pub struct Name {
+    pub text: String,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub struct Argument {
+    pub name: Option<Name>,
+    pub value: Expr,
+}
+
+#[derive(Clone, Debug)]
+pub struct Expr {
+    pub kind: ExprKind,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub enum ExprKind {
+    Literal(Value),
+    Name(String),
+    List(Vec<Expr>),
+    Record(Vec<(Name, Expr)>),
+    Call {
+        function: Name,
+        arguments: Vec<Argument>,
+    },
+    Field(Box<Expr>, Name),
+    Index(Box<Expr>, Box<Expr>),
+    Negate(Box<Expr>),
+    Not(Box<Expr>),
+    Binary(Operator, Box<Expr>, Box<Expr>),
+    /// `and` when `all` is true, and `or` when it is false.
+    Logical {
+        all: bool,
+        left: Box<Expr>,
+        right: Box<Expr>,
+    },
+}
+
+impl Expr {
+    /// Calls `visit` on this expression and on every one inside it.
+    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Self)) {
+        visit(self);
+        match &self.kind {
+            ExprKind::Literal(_) | ExprKind::Name(_) => {}
+            ExprKind::List(items) => items.iter().for_each(|item| item.walk(visit)),
+            ExprKind::Record(fields) => fields.iter().for_each(|(_, value)| value.walk(visit)),
+            ExprKind::Call { arguments, .. } => arguments.iter().for_each(|argument| argument.value.walk(visit)),
+            ExprKind::Field(inner, _) | ExprKind::Negate(inner) | ExprKind::Not(inner) => inner.walk(visit),
+            ExprKind::Index(left, right) | ExprKind::Binary(_, left, right) | ExprKind::Logical { left, right, .. } => {
+                left.walk(visit);
+                right.walk(visit);
+            }
+        }
+    }
+
+    /// The names of values that this expression reads, with their places.
+    pub fn names(&self) -> Vec<(&str, &Span)> {
+        let mut names = vec![];
+        self.walk(&mut |expr| {
+            if let ExprKind::Name(name) = &expr.kind {
+                names.push((name.as_str(), &expr.span));
+            }
+        });
+        names
+    }
+}
+
+/// A `let`, a `param` or a declaration.
+#[derive(Clone, Debug)]
+pub struct Definition {
+    pub keyword: String,
+    pub name: Name,
+    pub value: Expr,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub enum Action {
+    Show(Expr),
+    Expect(Expr),
+}
+
+impl Action {
+    pub fn expr(&self) -> &Expr {
+        let (Self::Show(expr) | Self::Expect(expr)) = self;
+        expr
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Statement {
+    UseFile(Name),
+    UseModule(Name),
+    Define(Arc<Definition>),
+    Act(Action),
+}
+
+/// Every statement that could be read, and the faults of the others.
+#[derive(Default)]
+pub struct Parsed {
+    pub statements: Vec<Statement>,
+    pub problems: Vec<Diagnostic>,
+    /// Whether the text stops in the middle of its last statement.
+    pub unfinished: bool,
+}

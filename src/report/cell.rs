@@ -1,0 +1,75 @@
+//! A value as one short line of text.
+
+use std::borrow::Cow;
+
+use crate::diagnostic::counted;
+use crate::library::{Record, Value};
+
+/// A list or record with more items than this is counted, not spelt out.
+const MOST_ITEMS: usize = 24;
+
+/// Whether a character could move the cursor, start an escape sequence or reverse the text's direction.
+pub fn is_unprintable(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// `text` with such characters written as escapes, so that names from logs stay text in a terminal.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    if !text.contains(is_unprintable) {
+        return text.into();
+    }
+    text.chars().map(|c| if is_unprintable(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+}
+
+/// A record that is a remark, such as a risk: its `kind` and `message`.
+pub fn remark(record: &Record) -> Option<String> {
+    let (kind, message) = (record.get("kind")?.as_text()?, record.get("message")?.as_text()?);
+    Some(format!("{kind}: {message}"))
+}
+
+/// The remarks in a list or table that holds nothing else.
+pub fn remarks(value: &Value) -> Option<Vec<String>> {
+    match value {
+        Value::List(items) => {
+            items.iter().map(|item| if let Value::Record(own) = item { remark(own) } else { None }).collect()
+        }
+        Value::Table(table) => table.rows().iter().map(remark).collect(),
+        _ => None,
+    }
+}
+
+/// Whether there is nothing to tell about a value.
+pub fn is_blank(value: &Value) -> bool {
+    match value {
+        Value::Nothing => true,
+        Value::Text(text) => text.text.is_empty(),
+        Value::List(items) => items.is_empty(),
+        Value::Record(record) => record.values().iter().all(is_blank),
+        Value::Table(table) => table.rows().is_empty(),
+        _ => false,
+    }
+}
+
+/// Rounded and with units. It may hold any character that the user's files do.
+pub fn cell(value: &Value) -> String {
+    let nested = |value: &Value| match value {
+        Value::List(_) => format!("[{}]", cell(value)),
+        Value::Record(_) => format!("{{{}}}", cell(value)),
+        _ => cell(value),
+    };
+    match value {
+        Value::Nothing => "-".to_owned(),
+        Value::Bool(flag) => flag.to_string(),
+        Value::Quantity(quantity) => quantity.to_string(),
+        Value::Text(text) => text.text.to_string(),
+        Value::List(items) if items.len() > MOST_ITEMS => counted(items.len(), "item"),
+        Value::List(items) => items.iter().map(nested).collect::<Vec<_>>().join(", "),
+        Value::Record(record) if record.values().len() > MOST_ITEMS => counted(record.values().len(), "field"),
+        Value::Record(record) => remark(record).unwrap_or_else(|| {
+            record.iter().map(|(name, value)| format!("{name} {}", nested(value))).collect::<Vec<_>>().join(", ")
+        }),
+        Value::Table(table) => counted(table.rows().len(), "row"),
+        Value::Thing(thing) => thing.title(),
+        Value::Closure(_) | Value::Unknown(_) => value.describe(),
+    }
+}

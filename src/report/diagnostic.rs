@@ -1,0 +1,158 @@
+//! Errors, warnings and failed expectations, drawn against the user's own text.
+
+use std::fmt::Display;
+use std::sync::Arc;
+
+use miette::{GraphicalReportHandler, GraphicalTheme, LabeledSpan, NamedSource, SourceCode};
+
+use super::cell::{cell, is_unprintable, printable};
+use super::terminal::Style;
+use crate::diagnostic::{Diagnostic, Severity, Span};
+use crate::library::{Finding, FindingKind, Value};
+
+/// A longer line is named by its position and not drawn.
+const LONGEST_LINE: usize = 400;
+
+/// The labels of a diagnostic that lie in one source.
+#[derive(Debug)]
+struct Excerpt {
+    message: String,
+    severity: miette::Severity,
+    help: Option<String>,
+    source: Option<NamedSource<String>>,
+    labels: Vec<LabeledSpan>,
+}
+
+impl Display for Excerpt {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Excerpt {}
+
+impl miette::Diagnostic for Excerpt {
+    fn severity(&self) -> Option<miette::Severity> {
+        Some(self.severity)
+    }
+
+    fn help(&self) -> Option<Box<dyn Display + '_>> {
+        self.help.as_ref().map(|help| Box::new(help) as _)
+    }
+
+    fn source_code(&self) -> Option<&dyn SourceCode> {
+        self.source.as_ref().map(|source| source as _)
+    }
+
+    fn labels(&self) -> Option<Box<dyn Iterator<Item = LabeledSpan> + '_>> {
+        Some(Box::new(self.labels.iter().cloned()))
+    }
+}
+
+fn lines(text: &str) -> String {
+    text.lines().map(printable).collect::<Vec<_>>().join("\n")
+}
+
+fn place(span: &Span) -> String {
+    let (line, column) = span.position();
+    format!("{}:{line}:{column}", printable(&span.source.name))
+}
+
+fn is_drawable(span: &Span) -> bool {
+    let text = &span.source.text;
+    let (Some(before), Some(after)) = (text.get(..span.range.start), text.get(span.range.end..)) else { return false };
+    let before = before.rsplit('\n').next().unwrap_or_default();
+    let after = after.split('\n').next().unwrap_or_default();
+    before.len() + span.text().lines().map(str::len).max().unwrap_or(0) + after.len() <= LONGEST_LINE
+}
+
+fn excerpt(message: String, severity: miette::Severity, spans: &[(&Span, &str)]) -> Excerpt {
+    let mut excerpt = Excerpt { message, severity, help: None, source: None, labels: vec![] };
+    for (span, text) in spans {
+        if is_drawable(span) {
+            let text = (!text.is_empty()).then(|| printable(text).into_owned());
+            let label =
+                if excerpt.labels.is_empty() { LabeledSpan::new_primary_with_span } else { LabeledSpan::new_with_span };
+            excerpt.labels.push(label(text, span.range.clone()));
+        } else {
+            excerpt.message += format!("\nat {} {}", place(span), printable(text)).trim_end();
+        }
+    }
+    excerpt.source = spans.first().map(|(span, _)| {
+        // One mark a byte keeps the offsets right.
+        let mut text = String::with_capacity(span.source.text.len());
+        for character in span.source.text.chars() {
+            match character {
+                '\n' | '\t' => text.push(character),
+                _ if is_unprintable(character) => text.push_str(&"?".repeat(character.len_utf8())),
+                _ => text.push(character),
+            }
+        }
+        NamedSource::new(printable(&span.source.name), text)
+    });
+    excerpt
+}
+
+/// One problem, without the others that it carries.
+pub fn render(problem: &Diagnostic, style: Style) -> String {
+    let spans: Vec<(&Span, &str)> = problem.spans().collect();
+    let mut groups = spans.chunk_by(|first, next| Arc::ptr_eq(&first.0.source, &next.0.source));
+    let severity =
+        if problem.severity == Severity::Warning { miette::Severity::Warning } else { miette::Severity::Error };
+    let mut excerpts = vec![excerpt(lines(&problem.message), severity, groups.next().unwrap_or_default())];
+    excerpts.extend(groups.map(|group| excerpt("see also".to_owned(), miette::Severity::Advice, group)));
+    if let Some(last) = excerpts.last_mut() {
+        last.help = problem.help.as_deref().map(lines);
+    }
+    let mut theme = if style.color { GraphicalTheme::unicode() } else { GraphicalTheme::unicode_nocolor() };
+    (theme.characters.error, theme.characters.warning, theme.characters.advice) =
+        ("error:".into(), "warning:".into(), "note:".into());
+    let handler =
+        GraphicalReportHandler::new_themed(theme).with_context_lines(0).with_links(false).with_break_words(false);
+    let handler = handler.with_wrap_lines(style.width.is_some()).with_width(style.width.unwrap_or(120));
+    let mut text = String::new();
+    for excerpt in &excerpts {
+        let mut drawn = String::new();
+        if handler.render_report(&mut drawn, excerpt).is_err() {
+            drawn = format!("error: {}", excerpt.message);
+        }
+        text += drawn.trim();
+        text.push('\n');
+    }
+    text
+}
+
+/// A workflow command that makes GitHub show the problem on a pull request.
+pub fn annotation(problem: &Diagnostic) -> String {
+    let escaped = |text: &str| lines(text).replace('%', "%25").replace('\n', "%0A");
+    let level = if problem.severity == Severity::Warning { "warning" } else { "error" };
+    let properties = problem.spans().next().map_or_else(String::new, |(span, _)| {
+        let (line, column) = span.position();
+        format!(" file={},line={line},col={column}", escaped(&span.source.name).replace(':', "%3A").replace(',', "%2C"))
+    });
+    let labels =
+        problem.spans().filter(|(_, text)| !text.is_empty()).map(|(span, text)| format!("`{}`: {text}", span.text()));
+    let parts: Vec<String> = [problem.message.clone()].into_iter().chain(labels).chain(problem.help.clone()).collect();
+    format!("::{level}{properties}::{}\n", escaped(&parts.join("\n")))
+}
+
+/// The value of each side of a failed expectation, with more digits where rounding would make two look equal.
+pub fn sides(sides: &[(Span, Value)]) -> Vec<(&Span, String)> {
+    let looks_equal = matches!(sides, [(_, left), (_, right)] if cell(left) == cell(right));
+    let text = |value: &Value| match value {
+        Value::Nothing => "none".to_owned(),
+        Value::Quantity(number) if looks_equal => number.literal(),
+        _ => cell(value),
+    };
+    sides.iter().map(|(span, value)| (span, text(value))).collect()
+}
+
+/// A failed expectation as a problem that points at its expression.
+pub fn failure(finding: &Finding) -> Option<Diagnostic> {
+    let FindingKind::Expectation { passed: false, span, sides: values } = &finding.kind else { return None };
+    let problem = Diagnostic::error("this expectation failed");
+    let problem = sides(values)
+        .into_iter()
+        .fold(problem, |problem, (span, text)| problem.at_span(span.clone(), format!("is {text}")));
+    Some(if values.is_empty() { problem.at_span(span.clone(), "is false") } else { problem })
+}

@@ -1,0 +1,76 @@
+//! Values as JSON: quantities in base units, records as objects, tables as arrays of objects.
+
+use serde::ser::{Serialize, SerializeMap, Serializer};
+
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::library::{Finding, FindingKind, Record, Value};
+
+pub struct Json<'a, T>(pub &'a T);
+
+impl Serialize for Json<'_, Record> {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        out.collect_map(self.0.iter().map(|(name, value)| (name, Json(value))))
+    }
+}
+
+impl Serialize for Json<'_, Value> {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        match self.0 {
+            Value::Nothing | Value::Unknown(_) | Value::Closure(_) => out.serialize_none(),
+            Value::Bool(flag) => out.serialize_bool(*flag),
+            Value::Quantity(number) if number.value.fract() == 0.0 && number.value.abs() < 9e15 => {
+                out.serialize_i64(number.value as i64)
+            }
+            Value::Quantity(number) => out.serialize_f64(number.value),
+            Value::Text(text) => out.serialize_str(&text.text),
+            Value::List(items) => out.collect_seq(items.iter().map(Json)),
+            Value::Record(record) => Json(record).serialize(out),
+            Value::Table(table) => out.collect_seq(table.rows().iter().map(Json)),
+            Value::Thing(thing) => {
+                let kind: Record = [("kind", thing.kind())].into_iter().collect();
+                let given = thing.args().into_iter().flat_map(|args| args.all_given().iter().cloned()).collect();
+                Json(&kind.merged(&given).merged(&thing.facts())).serialize(out)
+            }
+        }
+    }
+}
+
+/// The whole of a run.
+impl Serialize for Json<'_, Vec<Finding>> {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        let (mut shown, mut expectations) = (vec![], vec![]);
+        for finding in self.0 {
+            match &finding.kind {
+                FindingKind::Shown(value) => shown.push(Json(value)),
+                FindingKind::Expectation { passed, .. } => {
+                    expectations.push(serde_json::json!({ "text": finding.text, "passed": passed }));
+                }
+            }
+        }
+        let mut object = out.serialize_map(Some(2))?;
+        object.serialize_entry("shown", &shown)?;
+        object.serialize_entry("expectations", &expectations)?;
+        object.end()
+    }
+}
+
+impl Serialize for Json<'_, Diagnostic> {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        let label = |(span, text): (&crate::diagnostic::Span, &str)| {
+            let (line, column) = span.position();
+            let length = span.text().chars().count();
+            serde_json::json!({ "file": span.source.name, "line": line, "column": column, "length": length, "text": text })
+        };
+        serde_json::json!({
+            "severity": if self.0.severity == Severity::Warning { "warning" } else { "error" },
+            "message": self.0.message,
+            "help": self.0.help,
+            "labels": self.0.spans().map(label).collect::<Vec<_>>(),
+        })
+        .serialize(out)
+    }
+}
+
+pub fn text(value: &impl Serialize) -> String {
+    serde_json::to_string(value).unwrap_or_default() + "\n"
+}

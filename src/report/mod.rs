@@ -1,0 +1,8 @@
+//! Values as text for people and for programs.
+
+pub mod cell;
+pub mod diagnostic;
+pub mod json;
+pub mod reference;
+pub mod save;
+pub mod terminal;

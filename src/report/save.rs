@@ -1,0 +1,26 @@
+//! Writing files.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use crate::diagnostic::{Diagnostic, Result};
+
+/// Writes a file whole or not at all: an earlier file of that name stays until the new one is complete.
+pub fn write_whole(path: &Path, content: &[u8]) -> Result<()> {
+    let write = || -> io::Result<()> {
+        let target = path.canonicalize().unwrap_or_else(|_| path.to_path_buf());
+        let existing = target.metadata().ok();
+        if existing.as_ref().is_some_and(|file| !file.is_file()) {
+            return std::fs::write(&target, content);
+        }
+        let folder = Path::new(".").join(target.parent().unwrap_or(Path::new("")));
+        // Created as any other file is, and not with a temporary file's private permissions.
+        let mut file = tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
+        file.write_all(content)?;
+        existing.map_or(Ok(()), |old| file.as_file().set_permissions(old.permissions()))?;
+        file.as_file().sync_all()?;
+        file.persist(&target)?;
+        Ok(())
+    };
+    write().map_err(|cause| Diagnostic::error(format!("cannot write `{}`: {}", path.display(), cause.kind())))
+}
