@@ -1,5 +1,8 @@
 //! Queueing networks: stations, and the classes of requests that visit them. Times are in seconds.
 
+mod load_point;
+
+pub use self::load_point::LoadPoint;
 use crate::diagnostic::{Diagnostic, Result, counted};
 use crate::units::{Quantity, human_number};
 

@@ -1,0 +1,116 @@
+//! Power series with one variable for each closed class, cut off at the class's users.
+
+use super::real::Real;
+use crate::diagnostic::Result;
+use crate::watch::Progress;
+
+/// The shape of a series. It is stored in rows along the largest class.
+pub struct Lattice<'a> {
+    /// The classes that have users, largest first, each with its users + 1 and its stride.
+    axes: Vec<Axis>,
+    size: usize,
+    progress: &'a Progress,
+}
+
+#[derive(Clone, Copy)]
+struct Axis {
+    class: usize,
+    length: usize,
+    stride: usize,
+}
+
+impl<'a> Lattice<'a> {
+    pub fn new(population: &[u64], progress: &'a Progress) -> Self {
+        let mut classes: Vec<usize> = (0..population.len()).collect();
+        classes.sort_by_key(|class| std::cmp::Reverse(population[*class]));
+        classes.truncate(population.iter().filter(|users| **users > 0).count().max(1));
+        let mut size = 1;
+        let axis = |class: usize| {
+            let (length, stride) = (population[class] as usize + 1, size);
+            size *= length;
+            Axis { class, length, stride }
+        };
+        let axes = classes.into_iter().map(axis).collect();
+        Self { axes, size, progress }
+    }
+
+    pub fn place(&self, population: &[u64]) -> usize {
+        self.axes.iter().map(|axis| population[axis.class] as usize * axis.stride).sum()
+    }
+
+    /// How far back the term with one user fewer of `class` is.
+    pub fn stride(&self, class: usize) -> usize {
+        self.axes.iter().find(|axis| axis.class == class).map_or(0, |axis| axis.stride)
+    }
+
+    /// exp(x), where x has `weights` by class.
+    pub fn exponential<T: Real>(&self, weights: &[f64]) -> Vec<T> {
+        let mut series = Vec::with_capacity(self.size);
+        series.push(T::ONE);
+        for axis in &self.axes {
+            for place in axis.stride..axis.stride * axis.length {
+                series.push(series[place - axis.stride].times(weights[axis.class] / (place / axis.stride) as f64));
+            }
+        }
+        series
+    }
+
+    /// Adds to the row at `start` the rows with one user fewer of each other class.
+    #[inline(always)]
+    fn add_earlier_rows<T: Real>(&self, series: &mut [T], start: usize, weights: &[f64], scale: f64) {
+        let (earlier, rest) = series.split_at_mut(start);
+        let row = &mut rest[..self.axes[0].length];
+        for axis in &self.axes[1..] {
+            let weight = weights[axis.class] * scale;
+            // Sizes fit in 32 bits, whose division is the faster.
+            if weight > 0.0 && !(start as u32 / axis.stride as u32).is_multiple_of(axis.length as u32) {
+                row.iter_mut()
+                    .zip(&earlier[start - axis.stride..])
+                    .for_each(|(own, less)| *own = own.plus(weight, *less));
+            }
+        }
+    }
+
+    /// Divides `series` by 1 − scale·x.
+    pub fn divide<T: Real>(&self, series: &mut [T], weights: &[f64], scale: f64) -> Result<()> {
+        let Axis { class, length, .. } = self.axes[0];
+        let weight = weights[class] * scale;
+        for start in (0..self.size).step_by(length) {
+            self.add_earlier_rows(series, start, weights, scale);
+            if weight > 0.0 {
+                let mut less = T::ZERO;
+                for own in &mut series[start..start + length] {
+                    less = own.plus(weight, less);
+                    *own = less;
+                }
+            }
+        }
+        self.progress.advance(1)
+    }
+
+    /// `series` times Σ termₙ·xⁿ/n!, by Horner's rule.
+    pub fn multiply<T: Real>(&self, series: &[T], weights: &[f64], terms: &[f64]) -> Result<Vec<T>> {
+        let Axis { class, length, .. } = self.axes[0];
+        let mut product: Vec<T> = series.iter().map(|own| own.times(terms.last().copied().unwrap_or(0.0))).collect();
+        let mut old = vec![T::ZERO; length];
+        for (power, term) in terms.iter().enumerate().rev().skip(1) {
+            let scale = 1.0 / (power + 1) as f64;
+            let weight = weights[class] * scale;
+            for start in (0..self.size).step_by(length).rev() {
+                let (row, base) = (&mut product[start..start + length], &series[start..start + length]);
+                if weight > 0.0 {
+                    old[1..].copy_from_slice(&row[..length - 1]);
+                    row.iter_mut()
+                        .zip(base)
+                        .zip(&old)
+                        .for_each(|((own, base), less)| *own = base.times(*term).plus(weight, *less));
+                } else {
+                    row.iter_mut().zip(base).for_each(|(own, base)| *own = base.times(*term));
+                }
+                self.add_earlier_rows(&mut product, start, weights, scale);
+            }
+            self.progress.advance(1)?;
+        }
+        Ok(product)
+    }
+}

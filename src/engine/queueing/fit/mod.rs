@@ -1,0 +1,44 @@
+//! Models fitted to load tests, and how well a network predicts one.
+
+mod least_squares;
+pub mod network;
+#[cfg(test)]
+mod tests;
+pub mod usl;
+
+use super::{Method, Solution, curve};
+use crate::diagnostic::Result;
+use crate::model::network::{LoadPoint, Network};
+use crate::watch::Watch;
+
+/// What a load generator would measure of a solved network: its closed classes together.
+fn as_point(network: &Network, solution: &Solution) -> LoadPoint {
+    let closed = || (0..network.classes.len()).filter(|class| solution.population[*class] > 0);
+    let throughput: f64 = closed().map(|class| solution.throughput[class]).sum();
+    let in_flight: f64 = closed().map(|class| solution.throughput[class] * solution.response(class)).sum();
+    let stations = network.stations.iter().enumerate();
+    let used =
+        stations.filter_map(|(index, station)| Some((station.name.clone(), solution.utilization(network, index)?)));
+    LoadPoint {
+        users: solution.users(),
+        throughput,
+        response: Some(in_flight / throughput),
+        utilization: used.collect(),
+    }
+}
+
+/// The network's answer at the users of each measured point.
+pub fn predict(
+    network: &Network,
+    measured: &[LoadPoint],
+    method: Option<Method>,
+    watch: &Watch,
+) -> Result<Vec<LoadPoint>> {
+    let populations: Vec<Vec<u64>> = measured.iter().map(|point| network.population_of(point.users)).collect();
+    Ok(curve(network, &populations, method, watch)?.iter().map(|solution| as_point(network, solution)).collect())
+}
+
+/// How many different numbers of users were tried.
+pub fn levels(points: &[LoadPoint]) -> usize {
+    points.iter().map(|point| point.users).collect::<std::collections::BTreeSet<_>>().len()
+}

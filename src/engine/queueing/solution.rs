@@ -1,0 +1,67 @@
+//! The mean values of a solved network.
+
+use crate::model::network::Network;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Method {
+    Exact,
+    Approximate,
+}
+
+impl Method {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Exact => "exact",
+            Self::Approximate => "approximate",
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Solution {
+    pub method: Method,
+    /// The users of each class.
+    pub population: Vec<u64>,
+    /// Of each class.
+    pub throughput: Vec<f64>,
+    /// By class and then station: the time that one request spends there. For a class with no users, it is what a
+    /// first user would find.
+    pub residence: Vec<Vec<f64>>,
+}
+
+impl Solution {
+    pub fn users(&self) -> u64 {
+        self.population.iter().sum()
+    }
+
+    pub fn response(&self, class: usize) -> f64 {
+        self.residence[class].iter().sum()
+    }
+
+    /// The requests at a station, waiting or in service.
+    pub fn queue(&self, station: usize) -> f64 {
+        self.throughput.iter().zip(&self.residence).map(|(throughput, times)| throughput * times[station]).sum()
+    }
+
+    pub fn busy_servers(&self, network: &Network, station: usize) -> f64 {
+        self.throughput
+            .iter()
+            .zip(&network.classes)
+            .map(|(throughput, class)| throughput * class.demands[station])
+            .sum()
+    }
+
+    /// `None` for a delay station.
+    pub fn utilization(&self, network: &Network, station: usize) -> Option<f64> {
+        let servers = network.stations[station].servers.count()?;
+        Some((self.busy_servers(network, station) / f64::from(servers)).min(1.0))
+    }
+
+    /// The busiest station that can have a queue; the first of equals.
+    pub fn bottleneck(&self, network: &Network) -> Option<usize> {
+        let used =
+            (0..network.stations.len()).filter_map(|station| Some((station, self.utilization(network, station)?)));
+        let busiest = used.reduce(|best, next| if next.1 > best.1 * (1.0 + 1e-12) { next } else { best });
+        busiest.filter(|(_, utilization)| *utilization > 0.0).map(|(station, _)| station)
+    }
+}

@@ -1,0 +1,22 @@
+//! What a load test measured.
+
+/// The means over one steady step of a load test.
+#[derive(Clone, Debug, PartialEq)]
+pub struct LoadPoint {
+    pub users: u64,
+    pub throughput: f64,
+    pub response: Option<f64>,
+    /// By station, as a share of all its servers.
+    pub utilization: Vec<(String, f64)>,
+}
+
+impl LoadPoint {
+    /// The time from one of a user's requests to the next.
+    pub fn cycle(&self) -> f64 {
+        self.users as f64 / self.throughput
+    }
+
+    pub fn utilization_of(&self, station: &str) -> Option<f64> {
+        self.utilization.iter().find(|(name, _)| name == station).map(|(_, share)| *share)
+    }
+}
