@@ -1,7 +1,31 @@
 //! Queueing networks.
 
+mod backtest;
+mod fit;
+mod load_test;
+mod network;
+mod parts;
+mod size;
+mod solve;
+
+pub use self::network::NETWORK_TYPE;
+pub use self::parts::STATION_TYPE;
+pub use self::solve::Solved;
 use super::Function;
 use super::readers::Reader;
 
-pub const FUNCTIONS: &[&Function] = &[];
-pub const READERS: &[Reader] = &[];
+pub const FUNCTIONS: &[&Function] = &[
+    &network::NETWORK,
+    &parts::STATION,
+    &parts::CLASS,
+    &parts::MEASURED_DEMAND,
+    &solve::SOLVE,
+    &solve::SOLVE_CURVE,
+    &size::SIZE,
+    &load_test::LOAD_TEST,
+    &fit::FIT_NETWORK,
+    &fit::FIT_USL,
+    &backtest::BACKTEST,
+];
+
+pub const READERS: &[Reader] = &[load_test::READER];

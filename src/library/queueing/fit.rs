@@ -1,0 +1,200 @@
+//! `fit_network` and `fit_usl`.
+
+use std::sync::Arc;
+
+use super::load_test::{READING, TEST, points, rounded, table};
+use super::network::{NETWORK_TYPE, unknown_keys};
+use super::parts::{SERVERS, THINK};
+use crate::diagnostic::{Diagnostic, Result, counted, listed};
+use crate::engine::queueing::fit::network::{
+    self, Fit, MOST_MEASURED_STATIONS, UNMEASURED, measured_stations, think_time,
+};
+use crate::engine::queueing::fit::usl::Usl;
+use crate::engine::queueing::fit::{levels, predict};
+use crate::library::{
+    Args, BOOL, COUNT, Context, Field, Function, NUMBER, RATE, Record, SHARE, TIME, Table, Type, Value, fields,
+};
+use crate::model::network::{Class, Load, LoadPoint, MOST_USERS, Network};
+use crate::units::Quantity;
+
+/// A fit that misses a measured throughput by more than this is not to be trusted unseen.
+const POOR_FIT: f64 = 0.1;
+/// A fall from the best throughput that is more than noise.
+const FALL: f64 = 0.07;
+/// A test that kept every station below this says little about the limit.
+const LIGHT_LOAD: f64 = 0.5;
+
+pub(super) static FIT_NETWORK: Function = Function {
+    name: "fit_network",
+    help: "The network that best explains a load test. It has one class, `requests`; a station for each measured \
+           utilisation; `bottleneck` for a limit that those do not explain; and the delay `other` for the rest.",
+    params: &[
+        &[
+            TEST,
+            Field {
+                kind: Type::Map(&COUNT),
+                help: "The servers that each station had; inferred where left out.",
+                ..SERVERS.optional()
+            },
+            Field { help: "The think time in the test; by default what its throughput and response imply.", ..THINK },
+        ],
+        READING,
+    ],
+    result: NETWORK_TYPE,
+    example: "show fit_network(\"data/load-test.csv\", servers: { web: 4, db: 2 })",
+    cheap: false,
+    check: None,
+    run: fit_network,
+};
+
+fn needs_levels(points: &[LoadPoint], fewest: usize) -> Result<()> {
+    if levels(points) >= fewest {
+        return Ok(());
+    }
+    Err(Diagnostic::error(format!("this fit needs measurements at {fewest} or more different numbers of users"))
+        .at(&["test"], format!("has {}", levels(points)))
+        .help("test from a light load to one at which throughput stops rising"))
+}
+
+fn fit_network(args: &Args, context: &Context) -> Result<Value> {
+    let points = points(args, context)?;
+    let mut names: Vec<String> = measured_stations(&points).into_iter().map(str::to_owned).collect();
+    if names.len() > MOST_MEASURED_STATIONS {
+        return Err(Diagnostic::error(format!("a fit is limited to {MOST_MEASURED_STATIONS} measured stations"))
+            .at(&["test"], format!("has {}", names.len())));
+    }
+    needs_levels(&points, if names.is_empty() { 2 } else { 1 })?;
+    names.push(UNMEASURED.to_owned());
+    Diagnostic::all(unknown_keys(args, "servers", &[], "station", &names))?;
+    let given = args.get::<Option<Record>>("servers")?.unwrap_or_default();
+    let servers: Vec<(String, u32)> =
+        names.into_iter().filter_map(|name| given.field(&name).ok().map(|count| (name, count))).collect();
+    let think = args.get::<Option<f64>>("think")?.or_else(|| think_time(&points)).ok_or_else(|| {
+        Diagnostic::error("without response times, the think time cannot be told from the system's own")
+            .at(&["test"], "has no `response`")
+            .help("add a `response` column, or give `think:`")
+    })?;
+    let fit = network::fit(&points, think, &servers, &context.watch)?;
+    let predicted = predict(&fit.network, &points, None, &context.watch)?;
+    doubts(&points, &predicted).into_iter().chain(inferred_servers(&fit)).for_each(|warning| context.warn(warning));
+    declare(&fit.network, &points, context)
+}
+
+fn inferred_servers(fit: &Fit) -> Option<Diagnostic> {
+    let stations = || fit.inferred.iter().map(|station| &fit.network.stations[*station]);
+    let first = &stations().next()?.name;
+    let counts =
+        stations().filter_map(|own| Some(format!("{} at `{}`", counted(own.servers.count()?, "server"), own.name)));
+    let warning = Diagnostic::warning(format!("the fit inferred {}", listed(counts, "and")));
+    Some(
+        warning
+            .help(format!("before you size servers from it, give the real counts, as in `servers: {{ {first}: 4 }}`")),
+    )
+}
+
+/// Why the fit may mislead, if it may.
+fn doubts(measured: &[LoadPoint], predicted: &[LoadPoint]) -> Option<Diagnostic> {
+    let best = measured.iter().max_by(|a, b| a.throughput.total_cmp(&b.throughput))?;
+    let last = measured.last()?;
+    if last.users > best.users && last.throughput < (1.0 - FALL) * best.throughput {
+        let message =
+            format!("throughput falls after {} users, and in a queueing network it only levels off", best.users);
+        return Some(Diagnostic::warning(message).help("`fit_usl` models the fall, and finds the peak"));
+    }
+    let misses = measured
+        .iter()
+        .zip(predicted)
+        .map(|(real, model)| ((model.throughput / real.throughput - 1.0).abs(), real.users));
+    if let Some((miss, users)) = misses.filter(|(miss, _)| *miss > POOR_FIT).max_by(|a, b| a.0.total_cmp(&b.0)) {
+        let message = format!("the fit misses the throughput at {users} users by {}", Quantity::share(miss));
+        return Some(Diagnostic::warning(message).help("`backtest` shows every step"));
+    }
+    let first = measured.first()?;
+    let is_idle = predicted.last()?.utilization.iter().all(|(_, share)| *share < LIGHT_LOAD);
+    let is_linear = last.utilization.is_empty() && last.cycle() < 1.05 * first.cycle();
+    (is_idle || is_linear).then(|| {
+        Diagnostic::warning("the test never came near to a limit, so the fitted one is a guess")
+            .help("add steps until throughput stops rising")
+    })
+}
+
+/// Builds the network by its constructors, so that it can be varied and printed as a plan.
+fn declare(network: &Network, points: &[LoadPoint], context: &Context) -> Result<Value> {
+    let is_used = |station: &usize| {
+        let own = &network.classes[0];
+        network.stations[*station].servers.count().is_some() || own.demands[*station] > 1e-3 * own.total_demand()
+    };
+    let used = || (0..network.stations.len()).filter(is_used).map(|index| (index, &network.stations[index]));
+    let stations = used().map(|(_, station)| {
+        let servers = station.servers.count().map_or("delay".into(), Value::from);
+        context.call("station", [("name", station.name.as_str().into()), ("servers", servers)])
+    });
+    let class = |class: &Class| {
+        let demands = used().filter(|(index, _)| class.demands[*index] > 0.0);
+        let demands: Record = demands.map(|(index, station)| (&station.name, rounded(class.demands[index]))).collect();
+        let mut fields =
+            vec![("name", class.name.as_str().into()), ("demand", Value::from(demands).typed(Type::Map(&TIME)))];
+        match class.load {
+            Load::Closed { users, think } => {
+                fields.extend([("users", users.into()), ("think", Quantity::seconds(rounded(think)).into())])
+            }
+            Load::Open { rate } => fields.push(("rate", Quantity::rate(rate).into())),
+        }
+        context.call("class", fields)
+    };
+    let stations = stations.collect::<Result<Vec<_>>>()?;
+    let classes = network.classes.iter().map(class).collect::<Result<Vec<_>>>()?;
+    context.call(
+        "network",
+        [("stations", stations.into()), ("classes", classes.into()), ("measured", table(points).into())],
+    )
+}
+
+fields! {
+    const STEP, fn step(law: &Usl, users: u64, measured: Option<f64>) {
+        users: COUNT => users, "The users.";
+        measured: RATE => measured, "The throughput in the test.";
+        predicted: RATE => law.throughput(users as f64), "The throughput by the law.";
+        error: SHARE => measured.map(|real| law.throughput(users as f64) / real - 1.0), "Predicted over measured, less 1.";
+    }
+}
+
+fields! {
+    const LAW, fn law(law: &Usl, most_tested: u64, steps: Table) {
+        peak_users: COUNT => law.peak(), "The users with the most throughput; `none` if it never falls.";
+        peak_throughput: RATE => law.peak().map_or(law.single / law.contention, |users| law.throughput(users)), "The most throughput, at the peak or in the limit.";
+        extrapolated: BOOL => law.peak().is_none_or(|users| users > most_tested as f64), "Whether that is beyond the most users tested.";
+        single: RATE => law.single, "λ, the throughput of one user.";
+        contention: NUMBER => law.contention, "σ, the share of the work that is done one at a time.";
+        coherency: NUMBER => law.coherency, "κ, the cost of keeping each pair of users in step.";
+        steps: Type::Table(STEP) => steps, "Measured beside predicted, and then the points of `at`.";
+    }
+}
+
+pub(super) static FIT_USL: Function = Function {
+    name: "fit_usl",
+    help: "The Universal Scalability Law fitted to a load test, with the users at which throughput peaks.",
+    params: &[
+        &[
+            TEST,
+            Field::new("at", Type::List(&COUNT), "More numbers of users to predict.")
+                .optional()
+                .at_least(1.0)
+                .at_most(MOST_USERS as f64),
+        ],
+        READING,
+    ],
+    result: Type::Record(LAW),
+    example: "show fit_usl(\"data/load-test-peak.csv\", at: [256])",
+    cheap: false,
+    check: None,
+    run: |args, context| {
+        let points = points(args, context)?;
+        needs_levels(&points, 4)?;
+        let fitted = Usl::fit(&points);
+        let asked = args.get::<Vec<u64>>("at")?.into_iter().map(|users| step(&fitted, users, None));
+        let steps = points.iter().map(|point| step(&fitted, point.users, Some(point.throughput))).chain(asked);
+        let most_tested = points.last().map_or(0, |point| point.users);
+        Ok(law(&fitted, most_tested, Table::new(STEP, steps)).with_detail(Arc::new(fitted)).into())
+    },
+};
