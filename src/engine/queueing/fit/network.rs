@@ -98,9 +98,11 @@ impl Fitter<'_> {
             .map(|(part, log)| part.slope * log.clamp(-9.0, 9.0).exp() * f64::from(part.servers));
         let demands = demands.chain([values[0].abs() * self.least_response]).collect();
         let mut classes = vec![class("requests", Load::Closed { users: self.most_users, think: self.think }, demands)];
-        if parts.iter().any(|part| part.background > 0.0) {
-            let demands = parts.iter().map(|part| part.background * f64::from(part.servers)).chain([0.0]);
-            classes.push(class("background", Load::Open { rate: 1.0 }, demands.collect()));
+        // Only its load matters. Its requests are made the smaller, so that it never is the first to miss a goal.
+        let rate = parts.iter().map(|part| 2.0 * part.background / part.slope).fold(0.0, f64::max).ceil();
+        if rate > 0.0 {
+            let demands = parts.iter().map(|part| part.background * f64::from(part.servers) / rate).chain([0.0]);
+            classes.push(class("background", Load::Open { rate }, demands.collect()));
         }
         Network { stations: stations.chain([station(&self.rest, Servers::Delay)]).collect(), classes }
     }
