@@ -1,0 +1,223 @@
+//! Turns a run into the tasks that it would have on another cluster, with another amount of data.
+
+use std::borrow::Cow;
+
+use super::replay::{Load, Slots, Span, end_of, replay};
+use crate::diagnostic::{Diagnostic, Result, counted};
+use crate::model::app::{MOST_CORES, MOST_TASKS, Run, Split, Stage, Tasks};
+use crate::model::cluster::Cluster;
+use crate::stats::random::stream;
+use crate::units::human_number;
+use crate::watch::Watch;
+
+/// The driver registers executors one by one before the first job, at about this many seconds each.
+const STARTUP_PER_EXECUTOR: f64 = 0.04;
+/// New executors all fetch their code from the driver: this many at once double the wait of a lone one.
+const EXECUTORS_THAT_DOUBLE_BOOT: f64 = 32.0;
+/// A shuffle partition this many times the mean holds a hot key, which no number of partitions divides.
+const HOT_PARTITION: f64 = 3.0;
+/// However much of a run went on rebuilding evicted blocks, this share of a stage's work is its own.
+const LEAST_OWN_WORK: f64 = 0.2;
+/// Spark keeps this much of a heap back, and lets cached data have `spark.memory.fraction` of the rest.
+const RESERVED_HEAP: f64 = 300.0 * 1024.0 * 1024.0;
+const MEMORY_FRACTION: f64 = 0.6;
+/// What is left of a node for heaps, after the system's share and `spark.executor.memoryOverhead`.
+const HEAP_SHARE_OF_NODE: f64 = 0.75;
+
+/// What a prediction is for. What is left out is as it was measured.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Target {
+    pub cores: u32,
+    pub executor_cores: Option<u32>,
+    pub node_cores: Option<u32>,
+    /// The bytes that one executor can cache.
+    pub storage: Option<f64>,
+    pub speed: f64,
+    /// A multiple of the first run's input.
+    pub data: f64,
+    pub seed: u64,
+}
+
+impl Target {
+    pub fn new(cores: u32, data: f64) -> Self {
+        Self { cores, executor_cores: None, node_cores: None, storage: None, speed: 1.0, data, seed: 0 }
+    }
+
+    pub fn on(self, cluster: &Cluster) -> Result<Self> {
+        let cores = u32::try_from(cluster.cores()).ok().filter(|cores| *cores <= MOST_CORES).ok_or_else(|| {
+            Diagnostic::error(format!("the cluster is over the limit of {} cores", human_number(MOST_CORES.into())))
+        })?;
+        let heap_share = if cluster.memory_per_executor.is_some() { 1.0 } else { HEAP_SHARE_OF_NODE };
+        let storage = |memory: f64| (memory * heap_share - RESERVED_HEAP).max(0.0) * MEMORY_FRACTION;
+        Ok(Self {
+            cores,
+            executor_cores: Some(cluster.executor_cores()),
+            node_cores: Some(cores / cluster.nodes),
+            storage: cluster.executor_memory().map(storage),
+            speed: cluster.speed,
+            ..self
+        })
+    }
+
+    fn executor_cores(&self, run: &Run) -> u32 {
+        self.executor_cores.or(run.rig.map(|rig| rig.executor_cores)).unwrap_or(self.cores).min(self.cores)
+    }
+
+    fn executors(&self, run: &Run) -> f64 {
+        (f64::from(self.cores) / f64::from(self.executor_cores(run))).ceil()
+    }
+
+    /// The bytes that `run` would want cached here, and the room for them.
+    pub fn cache(&self, run: &Run) -> Option<(f64, f64)> {
+        let as_measured = || run.rig.and_then(|rig| Some(rig.storage? / f64::from(rig.executor_cores)));
+        let per_core = self.storage.map(|bytes| bytes / f64::from(self.executor_cores(run))).or_else(as_measured)?;
+        (run.cached > 0.0).then(|| (run.cached * self.data / run.data, per_core * f64::from(self.cores)))
+    }
+
+    /// The share of the cached data that has no room.
+    pub fn evicted(&self, run: &Run) -> f64 {
+        self.cache(run).map_or(0.0, |(wanted, room)| (1.0 - room / wanted).max(0.0))
+    }
+
+    /// The cluster and data that `run` was measured with.
+    pub fn of(run: &Run) -> Option<Self> {
+        run.rig.map(|rig| Self::new(rig.cores, run.data))
+    }
+}
+
+/// A run's stages on a target, in the run's order.
+pub struct Layout<'a> {
+    pub loads: Vec<Load<'a>>,
+    pub slots: Slots<'a>,
+    pub startup: f64,
+    /// The time beside start-up that no stage accounts for.
+    pub idle: f64,
+    pub packing: f64,
+}
+
+impl<'a> Layout<'a> {
+    /// `draw` picks one of the possible sets of times, for stages that have a distribution.
+    pub fn new(run: &'a Run, target: &Target, draw: u64) -> Result<Self> {
+        let executor_cores = target.executor_cores(run);
+        let per_executor = executor_cores / run.task_cores;
+        if per_executor == 0 {
+            let (needs, has) = (counted(run.task_cores, "core"), counted(executor_cores, "core"));
+            return Err(Diagnostic::error(format!("a task needs {needs}, and an executor would have {has}"))
+                .help("give it more cores; `spark.task.cpus` sets what a task needs"));
+        }
+        let count = target.cores / executor_cores * per_executor + target.cores % executor_cores / run.task_cores;
+        let change = Change {
+            own_slots: run.slots().map_or(f64::from(count), |slots| slots as f64),
+            slots: f64::from(count),
+            data: target.data / run.data,
+            speed: target.speed,
+            own_evicted: Target::of(run).map_or(0.0, |own| own.evicted(run)),
+            evicted: target.evicted(run),
+        };
+        if run.stages.iter().map(|stage| change.count(stage)).sum::<f64>() > MOST_TASKS as f64 {
+            let limit = human_number(MOST_TASKS as f64);
+            return Err(Diagnostic::error(format!("this would be over the limit of {limit} tasks"))
+                .help("ask about less data or fewer cores"));
+        }
+        let loads =
+            run.stages.iter().zip(0..).map(|(stage, place)| change.load(stage, target.seed, draw << 32 | place));
+
+        let executors = target.executors(run);
+        let own_executors = run.rig.map_or(executors, |rig| rig.executors());
+        let crowd = |executors: f64| 1.0 + executors.min(run.tasks() as f64) / EXECUTORS_THAT_DOUBLE_BOOT;
+        let boot = run.executor_warmup * crowd(executors) / crowd(own_executors);
+        let registering = if run.startup > 0.0 { STARTUP_PER_EXECUTOR * (executors - own_executors) } else { 0.0 };
+        // A lower ceiling on executors is reached sooner.
+        let ramp = run.rig.filter(|rig| rig.elastic).map_or(1.0, |_| (change.slots / change.own_slots).min(1.0));
+        Ok(Self {
+            loads: loads.collect(),
+            slots: Slots { count: count as usize, per_executor: per_executor as usize, arrivals: &run.arrivals, boot },
+            startup: (run.startup + registering).max(run.startup / 2.0),
+            idle: run.shutdown + run.waiting * ramp,
+            packing: run.packing,
+        })
+    }
+
+    /// The whole wall time, and each stage's span from the first job's start.
+    pub fn replay(&self, watch: &Watch) -> Result<(f64, Vec<Span>)> {
+        let spans = replay(&self.loads, &self.slots, watch)?;
+        Ok((self.startup + end_of(&spans) * self.packing + self.idle, spans))
+    }
+}
+
+struct Change {
+    own_slots: f64,
+    slots: f64,
+    data: f64,
+    speed: f64,
+    own_evicted: f64,
+    evicted: f64,
+}
+
+impl Change {
+    fn count(&self, stage: &Stage) -> f64 {
+        stage.split.count(stage.tasks.count(), self.own_slots, self.slots, 1.0 + stage.growth * (self.data - 1.0))
+    }
+
+    fn load<'a>(&self, stage: &'a Stage, seed: u64, purpose: u64) -> Load<'a> {
+        let (own_count, count) = (stage.tasks.count().max(1) as f64, self.count(stage));
+        let merged = own_count / count.max(1.0);
+        let crowding = (count.clamp(1.0, self.slots) / own_count.min(self.own_slots)).powf(stage.contention);
+        let mut scale = (1.0 + stage.growth * (self.data - 1.0)) * crowding;
+        if let Some(rebuild) = stage.rebuild.filter(|_| self.evicted != self.own_evicted) {
+            let more = (self.evicted - self.own_evicted) * rebuild / stage.tasks.work().max(f64::MIN_POSITIVE);
+            scale *= (1.0 + more).clamp(LEAST_OWN_WORK, f64::from(f32::MAX));
+        }
+        let times = match &stage.tasks {
+            Tasks::Listed(times) if times.len() == count as usize => Cow::Borrowed(&times[..]),
+            Tasks::Listed(times) => {
+                let keyed = !stage.after.is_empty() && !matches!(stage.split, Split::Blocks { .. });
+                recut(times, count as usize, keyed).into()
+            }
+            Tasks::Drawn { time, .. } => {
+                let mut random = stream(seed, purpose);
+                (0..count as usize).map(|_| time.sample(&mut random) * merged).collect()
+            }
+        };
+        Load {
+            after: Cow::Borrowed(&stage.after),
+            pause: stage.pause,
+            job: stage.job,
+            pool: stage.pool,
+            warmup: stage.warmup / self.speed,
+            local: stage.rebuild.is_some(),
+            times,
+            scale: scale / self.speed,
+            extra: stage.overhead * (1.0 - merged * scale) / self.speed,
+        }
+    }
+}
+
+/// The same work in `count` tasks, each taking over an equal stretch of the old ones.
+fn recut(times: &[f64], count: usize, keyed: bool) -> Vec<f64> {
+    let hot = if keyed { HOT_PARTITION * times.iter().sum::<f64>() / times.len() as f64 } else { f64::INFINITY };
+    let mut pieces = vec![0.0; count];
+    for (old, time) in times.iter().enumerate() {
+        // In units that make an old task `count` long and a new one `times.len()`.
+        let (from, to) = (old * count, (old + 1) * count);
+        let first = from / times.len();
+        pieces[first] += (time - hot).max(0.0);
+        for (new, piece) in pieces.iter_mut().enumerate().take(to.div_ceil(times.len())).skip(first) {
+            let shared = to.min((new + 1) * times.len()) - from.max(new * times.len());
+            *piece += time.min(hot) * shared as f64 / count as f64;
+        }
+    }
+    pieces
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn recutting_keeps_the_work_and_leaves_a_hot_key_whole() {
+        assert_eq!(recut(&[1.0, 2.0, 3.0, 4.0], 2, false), [3.0, 7.0]);
+        assert_eq!(recut(&[3.0, 6.0], 3, false), [2.0, 3.0, 4.0]);
+        assert_eq!(recut(&[0.0, 0.0, 0.0, 16.0], 8, true)[6..], [10.0, 6.0]);
+    }
+}

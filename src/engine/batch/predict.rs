@@ -1,0 +1,183 @@
+//! The run time of an app on a target, with its interval.
+
+use super::fit::knob;
+use super::layout::{Layout, Target};
+use super::replay::Span;
+use super::{paper, risks};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::model::app::{App, Risk, Run};
+use crate::watch::Watch;
+
+/// The half-width of a 90% interval, in standard deviations.
+const NINETY_PERCENT: f64 = 1.645;
+/// Standard deviations of the logarithm of the time. The first is between like runs, until runs show their own.
+/// The others are for each unit of the logarithm of the change in cores, in data and in speed.
+const RUN_TO_RUN: f64 = 0.04;
+const DOUBT_OF_CORES: f64 = 0.06;
+const DOUBT_OF_DATA: f64 = 0.1;
+const DOUBT_OF_SPEED: f64 = 0.5;
+/// Eviction slows a run by up to this much more than rebuilding the blocks explains, through garbage collection.
+const CACHE_CLIFF: f64 = 3.0;
+/// Runs nearer to the target than about this, in the logarithm of cores and data, count the same.
+const NEAR: f64 = 0.15;
+/// Drawn task times are replayed this often, and less often the more tasks there are.
+const MOST_DRAWS: usize = 100;
+const FEWEST_DRAWS: usize = 20;
+const TASKS_FOR_ALL_DRAWS: usize = 2_000_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Method {
+    Replay,
+    Paper,
+    Mva,
+}
+
+impl Method {
+    pub const NAMES: &[&str] = &["replay", "paper", "mva"];
+
+    pub fn named(name: &str) -> Self {
+        [Self::Paper, Self::Mva].into_iter().find(|method| method.name() == name).unwrap_or(Self::Replay)
+    }
+
+    pub fn name(self) -> &'static str {
+        Self::NAMES[self as usize]
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Prediction {
+    pub target: Target,
+    pub method: Method,
+    pub time: f64,
+    pub startup: f64,
+    pub low: f64,
+    pub high: f64,
+    pub risks: Vec<Risk>,
+    /// The place in the app of the run that counted most.
+    pub run: usize,
+    /// When each stage of that run would start and end, from the first job's start. Empty unless it was replayed.
+    pub spans: Vec<Span>,
+}
+
+/// What one run says.
+struct Estimate {
+    time: f64,
+    startup: f64,
+    /// The 5th and 95th percentiles over drawn task times, as multiples of `time`.
+    range: (f64, f64),
+    spans: Vec<Span>,
+}
+
+fn distance(cores: u32, data: f64, target: &Target) -> f64 {
+    (f64::from(target.cores) / f64::from(cores)).ln().hypot((target.data / data).ln())
+}
+
+fn closeness(distance: f64) -> f64 {
+    1.0 / (NEAR * NEAR + distance * distance)
+}
+
+/// The runs to go by, each with its share of the say, the nearest first.
+pub(super) fn weights(app: &App, target: &Target, method: Method) -> Vec<(usize, f64)> {
+    let away = |run: &Run| run.rig.map_or(0.0, |rig| distance(rig.cores, run.data, target));
+    let mut runs: Vec<(usize, &Run)> = app.runs.iter().enumerate().collect();
+    runs.sort_by(|one, other| away(one.1).total_cmp(&away(other.1)));
+    if method == Method::Paper {
+        let nearest = runs.first().map(|(_, run)| away(run));
+        runs.retain(|(_, run)| Some(away(run)) == nearest);
+    } else if !runs.iter().all(|(_, run)| risks::crosses_cache_cliff(run, target)) {
+        runs.retain(|(_, run)| !risks::crosses_cache_cliff(run, target));
+    }
+    let total: f64 = runs.iter().map(|(_, run)| closeness(away(run))).sum();
+    runs.into_iter().map(|(place, run)| (place, closeness(away(run)) / total)).collect()
+}
+
+fn replayed(run: &Run, target: &Target, watch: &Watch) -> Result<Estimate> {
+    let random = run.stages.iter().any(|stage| stage.tasks.is_random());
+    let first = Layout::new(run, target, 0)?;
+    let tasks: usize = first.loads.iter().map(|load| load.times.len()).sum();
+    let draws = if random { (TASKS_FOR_ALL_DRAWS / tasks.max(1)).clamp(FEWEST_DRAWS, MOST_DRAWS) } else { 1 };
+    let mut results = vec![first.replay(watch)?];
+    for draw in 1..draws {
+        results.push(Layout::new(run, target, draw as u64)?.replay(watch)?);
+    }
+    results.sort_by(|one, other| one.0.total_cmp(&other.0));
+    let time = results.iter().map(|(time, _)| time).sum::<f64>() / draws as f64;
+    let tail = draws.saturating_sub(1) / 20;
+    let share = |place: usize| if time > 0.0 { results[place].0 / time } else { 1.0 };
+    let range = (share(tail).min(1.0), share(draws - 1 - tail).max(1.0));
+    Ok(Estimate { time, startup: first.startup, range, spans: results.swap_remove(draws / 2).1 })
+}
+
+fn estimate(app: &App, run: &Run, target: &Target, method: Method, watch: &Watch) -> Result<Estimate> {
+    if method != Method::Mva
+        && let Some(stage) = run.stages.iter().find(|stage| stage.demand.iter().any(|time| *time > 0.0))
+    {
+        return Err(Diagnostic::error(format!("the method \"{}\" knows nothing of shared stations", method.name()))
+            .at(&["app", "stages", &stage.name, "demand"], "this would be left out")
+            .help("use `method: \"mva\"`, or add the demand to the stage's `time`"));
+    }
+    let solved = |time: f64| Estimate { time, startup: run.startup, range: (1.0, 1.0), spans: vec![] };
+    match method {
+        Method::Replay => replayed(run, target, watch),
+        Method::Paper => paper::time(run, target, watch).map(solved),
+        Method::Mva => Err(Diagnostic::error(format!("no solver for {} stations", app.stations.len()))),
+    }
+}
+
+/// The logarithms of measured over modelled time, each with its share of the say, for an app written by hand.
+fn corrections(app: &App, target: &Target, method: Method, watch: &Watch) -> Result<Vec<(f64, f64)>> {
+    let Some(run) = app.runs.first().filter(|_| !app.is_logged() && method != Method::Paper) else { return Ok(vec![]) };
+    let weight = |cores, data| closeness(distance(cores, data, target));
+    let total: f64 = app.measured.iter().map(|known| weight(known.cores, known.data)).sum();
+    let corrections = app.measured.iter().map(|known| {
+        let own = Target { seed: target.seed, ..Target::new(known.cores, known.data) };
+        let modelled = estimate(app, run, &own, method, watch)?.time;
+        let ratio = if modelled > 0.0 { known.time / modelled } else { 1.0 };
+        Ok((ratio.ln(), weight(known.cores, known.data) / total))
+    });
+    corrections.collect()
+}
+
+/// The standard deviation of the logarithm of the time. `opinions` are what each run says, and its share of the say.
+fn doubt(app: &App, target: &Target, opinions: &[(f64, f64)]) -> f64 {
+    let from = |cores: u32, data: f64| {
+        let cores = knob("DC", DOUBT_OF_CORES) * (f64::from(target.cores) / f64::from(cores)).ln();
+        cores.hypot(DOUBT_OF_DATA * (target.data / data).ln())
+    };
+    let rigs = app.runs.iter().filter_map(|run| Some(from(run.rig?.cores, run.data)));
+    let nearest = rigs.chain(app.measured.iter().map(|known| from(known.cores, known.data))).reduce(f64::min);
+    let Some(extrapolation) = nearest else { return 0.0 };
+    let mean: f64 = opinions.iter().map(|(value, weight)| value * weight).sum();
+    let scatter: f64 = opinions.iter().map(|(value, weight)| weight * (value - mean).powi(2)).sum();
+    // The usual spread counts as one run's worth of evidence, and the last factor allows for the mean's own error.
+    let runs = 1.0 / opinions.iter().map(|(_, weight)| weight * weight).sum::<f64>().clamp(f64::MIN_POSITIVE, 1.0);
+    let runs = if opinions.is_empty() { 1.0 } else { runs };
+    let noise = (knob("RR", RUN_TO_RUN).powi(2) / runs + scatter) * (1.0 + (runs - 1.0) / (runs * runs));
+    (noise + extrapolation.powi(2) + (DOUBT_OF_SPEED * target.speed.ln()).powi(2)).sqrt()
+}
+
+pub fn predict(app: &App, target: &Target, method: Method, watch: &Watch) -> Result<Prediction> {
+    let weights = weights(app, target, method);
+    let estimates = weights.iter().map(|(run, _)| estimate(app, &app.runs[*run], target, method, watch));
+    let estimates = estimates.collect::<Result<Vec<_>>>()?;
+    let mean = |of: fn(&Estimate) -> f64| estimates.iter().zip(&weights).map(|(one, run)| of(one) * run.1).sum::<f64>();
+    let corrections = corrections(app, target, method, watch)?;
+    let correction = corrections.iter().map(|(value, weight)| value * weight).sum::<f64>().exp();
+    let (time, startup) = (mean(|one| one.time) * correction, mean(|one| one.startup));
+
+    let said = estimates.iter().zip(&weights).map(|(one, run)| (one.time.max(f64::MIN_POSITIVE).ln(), run.1));
+    let opinions = if corrections.is_empty() { said.collect() } else { corrections };
+    let margin = NINETY_PERCENT * doubt(app, target, &opinions);
+    let widened = |ratio: f64| ratio.ln().hypot(margin).exp();
+    let (mut low, mut high) = (time / widened(mean(|one| one.range.0)), time * widened(mean(|one| one.range.1)));
+    let (Some(&(place, _)), Some(nearest), true) = (weights.first(), estimates.into_iter().next(), high.is_finite())
+    else {
+        return Err(Diagnostic::error("the run time is too long to compute").help("check the task times and `data`"));
+    };
+    let run = &app.runs[place];
+    if risks::crosses_cache_cliff(run, target) {
+        if target.evicted(run) > 0.0 { high *= CACHE_CLIFF } else { low /= CACHE_CLIFF }
+    }
+    let risks = risks::of(run, target);
+    Ok(Prediction { target: *target, method, time, startup, low, high, risks, run: place, spans: nearest.spans })
+}

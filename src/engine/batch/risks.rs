@@ -1,0 +1,55 @@
+//! What a prediction cannot vouch for.
+
+use super::layout::Target;
+use crate::model::app::{Risk, Run};
+use crate::units::{Quantity, human_number};
+
+/// Beyond these ratios to the nearest run, limits that no log shows tend to take over.
+const FAR_IN_CORES: f64 = 10.0;
+const FAR_IN_DATA: f64 = 10.0;
+
+/// Whether the cached data fits on only one of the run's own cluster and the target.
+pub fn crosses_cache_cliff(run: &Run, target: &Target) -> bool {
+    Target::of(run).is_some_and(|own| own.evicted(run) > 0.0) != (target.evicted(run) > 0.0)
+}
+
+fn cache(run: &Run, target: &Target) -> Option<Risk> {
+    let (wanted, room) = target.cache(run).filter(|_| crosses_cache_cliff(run, target))?;
+    let (cached, storage) = (Quantity::bytes(wanted), Quantity::bytes(room));
+    let message = if wanted > room {
+        format!(
+            "{cached} of cached data will not fit in {storage} of storage memory; it may take several times as long"
+        )
+    } else {
+        format!("{cached} of cached data will fit in {storage}, and did not when measured; it may be much faster")
+    };
+    Some(Risk { kind: "cache", message })
+}
+
+fn node_type(run: &Run, target: &Target) -> Option<Risk> {
+    let rig = run.rig?;
+    let reshaped = target.node_cores.filter(|cores| *cores != rig.node_cores);
+    let message = match reshaped.filter(|_| target.executor_cores != Some(rig.executor_cores)) {
+        _ if target.speed != 1.0 => {
+            format!("tasks are taken to run at {} times the speed that was measured", human_number(target.speed))
+        }
+        Some(cores) => {
+            format!("measured on nodes of {} cores, not {cores}; a core is taken to be as fast", rig.node_cores)
+        }
+        None => return None,
+    };
+    Some(Risk { kind: "node_type", message })
+}
+
+fn far(run: &Run, target: &Target) -> Option<Risk> {
+    let cores = f64::from(target.cores) / f64::from(run.rig?.cores);
+    let changes = [(cores, FAR_IN_CORES, "cores"), (target.data / run.data, FAR_IN_DATA, "data")];
+    let (ratio, _, what) = changes.into_iter().find(|(ratio, far, _)| ratio.max(ratio.recip()) > *far)?;
+    let message = format!("this is {} times the {what} of the nearest run; measure a closer one", human_number(ratio));
+    Some(Risk { kind: "far", message })
+}
+
+pub fn of(run: &Run, target: &Target) -> Vec<Risk> {
+    let own = [cache(run, target), node_type(run, target), far(run, target)];
+    own.into_iter().flatten().chain(run.caveats.iter().cloned()).collect()
+}

@@ -1,0 +1,211 @@
+//! Finds the logs in files, folders and zips, and the parts that make up each.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use zip::ZipArchive;
+
+use super::codec;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::ingest::files;
+
+/// How far below a folder logs are looked for; Databricks delivers them four deep.
+const MOST_DEPTH: usize = 6;
+const MOST_FILES: usize = 100_000;
+/// A zip cannot be read as a stream, so one on standard input is held in memory.
+const MOST_PIPED_ZIP_BYTES: u64 = 1 << 30;
+const ZIP: &[u8] = b"PK\x03\x04";
+const START_BYTES: u64 = 256;
+
+#[derive(Clone)]
+enum Store {
+    File(PathBuf),
+    Zip(PathBuf, usize),
+    PipedZip(Arc<[u8]>, usize),
+}
+
+/// One file of a log.
+#[derive(Clone)]
+pub(super) struct Part {
+    pub name: PathBuf,
+    /// As stored; zero if that is not known.
+    pub bytes: u64,
+    store: Store,
+}
+
+/// The files of one log, in order.
+pub(super) struct Source {
+    pub name: String,
+    pub parts: Vec<Part>,
+    /// Whether its name says that Spark is still writing it.
+    pub in_progress: bool,
+}
+
+impl Part {
+    /// Hands the stored bytes to `read`.
+    pub fn open<T>(&self, read: impl FnOnce(&mut (dyn Read + Send)) -> Result<T>) -> Result<T> {
+        let unreadable = |cause| Diagnostic::unreadable(&self.name, cause);
+        match &self.store {
+            Store::File(path) => read(&mut files::open_raw(path)?),
+            Store::Zip(path, entry) => read(&mut open_zip(path)?.by_index(*entry).map_err(unreadable)?),
+            Store::PipedZip(bytes, entry) => {
+                let mut zip = ZipArchive::new(Cursor::new(bytes)).map_err(unreadable)?;
+                read(&mut zip.by_index(*entry).map_err(unreadable)?)
+            }
+        }
+    }
+
+    fn file_name(&self) -> String {
+        self.name.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    /// Its place in a rolled log: `events_2_…` by number, and Databricks' `eventlog-DATE` before `eventlog`.
+    fn turn(&self) -> Option<(u64, String)> {
+        let name = self.file_name();
+        let rolled = self.name.parent()?.file_name().is_some_and(|it| it.to_string_lossy().starts_with("eventlog_v2_"));
+        let numbered = name.strip_prefix("events_").and_then(|rest| rest.split_once('_'));
+        match numbered.and_then(|(number, app)| Some((number.parse().ok()?, app))) {
+            Some((number, app)) if rolled || app.contains(['-', '_']) => Some((number, String::new())),
+            _ if name.starts_with("eventlog-2") && name.contains("--") => Some((0, name)),
+            _ => (name.split('.').next() == Some("eventlog")).then(|| (1, String::new())),
+        }
+    }
+
+    fn is_log(&self) -> bool {
+        let start = |bytes: &mut (dyn Read + Send)| {
+            let mut start = vec![];
+            // A log that is cut short or damaged further on is still a log.
+            let read = codec::unpack(BufReader::new(bytes))
+                .and_then(|plain| files::decode(plain).take(START_BYTES).read_to_end(&mut start));
+            Ok(starts_with_event(&start) || (read.is_err() && start.is_empty()))
+        };
+        self.open(start).unwrap_or(true)
+    }
+}
+
+pub(super) fn starts_with_event(text: &[u8]) -> bool {
+    text.trim_ascii_start().strip_prefix(b"{").is_some_and(|rest| rest.trim_ascii_start().starts_with(b"\"Event\""))
+}
+
+/// Whether a file or folder, whose text starts with these bytes, holds event logs.
+pub fn recognises(path: &Path, start: &[u8]) -> bool {
+    let has_logs = || files::is_standard_input(path) || locate(&[path.to_path_buf()]).is_ok();
+    starts_with_event(start) || codec::is_framed(start) || ((path.is_dir() || start.starts_with(ZIP)) && has_logs())
+}
+
+fn open_zip(path: &Path) -> Result<ZipArchive<BufReader<File>>> {
+    let file = File::open(path).map_err(|cause| Diagnostic::unreadable(path, cause))?;
+    ZipArchive::new(BufReader::new(file)).map_err(|cause| Diagnostic::unreadable(path, cause))
+}
+
+fn is_hidden(name: &std::ffi::OsStr) -> bool {
+    name.to_string_lossy().starts_with('.') || name == "__MACOSX"
+}
+
+fn entries<R: Read + io::Seek>(path: &Path, mut zip: ZipArchive<R>, store: impl Fn(usize) -> Store) -> Vec<Part> {
+    let count = zip.len();
+    let part = |index: usize| {
+        let entry = zip.by_index_raw(index).ok().filter(|entry| entry.is_file())?;
+        let name = entry.enclosed_name().filter(|name| !name.iter().any(is_hidden))?;
+        Some(Part { name: path.join(name), bytes: entry.size(), store: store(index) })
+    };
+    (0..count).filter_map(part).collect()
+}
+
+/// Adds the files at `path` to `found`, and tells whether `path` is itself that one file.
+fn gather(path: &Path, depth: usize, found: &mut Vec<Part>) -> Result<bool> {
+    let unreadable = |cause: &dyn std::fmt::Display| Diagnostic::unreadable(path, cause);
+    if path.is_dir() {
+        for entry in path.read_dir().map_err(|cause| unreadable(&cause))? {
+            let entry = entry.map_err(|cause| unreadable(&cause))?;
+            let (path, visible) = (entry.path(), !is_hidden(&entry.file_name()));
+            if visible && found.len() <= MOST_FILES && (path.is_file() || (path.is_dir() && depth < MOST_DEPTH)) {
+                gather(&path, depth + 1, found)?;
+            }
+        }
+        return Ok(false);
+    }
+    if files::is_standard_input(path) {
+        let mut start = [0; ZIP.len()];
+        if files::open_start(path)?.read_exact(&mut start).is_ok() && start == ZIP {
+            let mut bytes = vec![];
+            let read = files::open_raw(path)?.take(MOST_PIPED_ZIP_BYTES).read_to_end(&mut bytes);
+            read.map_err(|cause| unreadable(&cause))?;
+            let bytes: Arc<[u8]> = bytes.into();
+            let zip = ZipArchive::new(Cursor::new(&bytes))
+                .map_err(|cause| unreadable(&cause).help("a zip over the limit of 1GiB must be given as a file"))?;
+            found.extend(entries(path, zip, |entry| Store::PipedZip(Arc::clone(&bytes), entry)));
+            return Ok(false);
+        }
+    } else if path.is_file() && files::open_raw(path)?.fill_buf().is_ok_and(|start| start.starts_with(ZIP)) {
+        found.extend(entries(path, open_zip(path)?, |entry| Store::Zip(path.to_path_buf(), entry)));
+        return Ok(false);
+    }
+    let bytes = path.metadata().map_or(0, |file| file.len());
+    found.push(Part { name: path.to_path_buf(), bytes, store: Store::File(path.to_path_buf()) });
+    Ok(true)
+}
+
+/// The logs that `patterns` name, each with the place of the pattern that found it.
+pub(super) fn locate(patterns: &[PathBuf]) -> Result<Vec<(usize, Source)>> {
+    // Keyed on the file, or on the folder for the parts of a rolled log, which a shell may have listed one by one.
+    let mut logs: BTreeMap<PathBuf, (usize, Vec<Part>)> = BTreeMap::new();
+    let mut marked: Vec<PathBuf> = vec![];
+    for (place, pattern) in patterns.iter().enumerate() {
+        let (mut found, mut named) = (vec![], false);
+        for path in files::expand(pattern)? {
+            named = gather(&path, 0, &mut found)? && path == *pattern;
+        }
+        if found.len() > MOST_FILES {
+            return Err(Diagnostic::unreadable(pattern, format!("it is over the limit of {MOST_FILES} files")));
+        }
+        let status = |part: &Part| part.file_name().starts_with("appstatus_");
+        let only_status = !found.is_empty() && found.iter().all(status) && patterns.len() > 1;
+        let running = found.iter().filter(|part| status(part) && part.file_name().ends_with(".inprogress"));
+        marked.extend(running.filter_map(|part| part.name.parent().map(Path::to_path_buf)));
+        found.retain(|part| !status(part) && (named || part.is_log()));
+        if found.is_empty() && !only_status {
+            return Err(Diagnostic::error(format!("there is no Spark event log in `{}`", pattern.display()))
+                .help("Spark writes them to `spark.eventLog.dir` when `spark.eventLog.enabled` is true"));
+        }
+        for part in found {
+            let key = part.turn().and(part.name.parent()).unwrap_or(&part.name).to_path_buf();
+            let (_, parts) = logs.entry(key).or_insert((place, vec![]));
+            if parts.iter().all(|known| known.name != part.name) {
+                parts.push(part);
+            }
+        }
+    }
+    let sources = logs.into_iter().map(|(key, (place, mut parts))| {
+        parts.sort_by_key(Part::turn);
+        check_whole(&key, &parts)?;
+        let in_progress = marked.contains(&key) || parts.iter().any(|part| part.file_name().contains(".inprogress"));
+        let name = if let [only] = &parts[..] { &only.name } else { &Path::new(".").join(&key) };
+        let name = name.strip_prefix(".").ok().filter(|rest| *rest != Path::new("")).unwrap_or(name);
+        Ok((place, Source { name: name.display().to_string(), parts, in_progress }))
+    });
+    let mut sources = sources.collect::<Result<Vec<_>>>()?;
+    sources.sort_by_key(|(place, _)| *place);
+    Ok(sources)
+}
+
+/// Refuses a rolled log that has lost some of its events.
+fn check_whole(folder: &Path, parts: &[Part]) -> Result<()> {
+    if let Some(part) = parts.iter().find(|part| part.file_name().ends_with(".compact")) {
+        return Err(Diagnostic::unreadable(&part.name, "the History Server has compacted it, dropping finished jobs")
+            .help("use a run that was logged without `spark.history.fs.eventLog.rolling.maxFilesToRetain`"));
+    }
+    let numbers = parts.iter().filter(|part| part.file_name().starts_with("events_")).filter_map(Part::turn);
+    match numbers.zip(1..).find(|((number, _), expected)| number != expected) {
+        Some(((number, _), expected)) if number > expected => {
+            Err(Diagnostic::unreadable(folder, format!("part {expected} of this rolled log is missing"))
+                .help("give the whole `eventlog_v2_…` folder, with every `events_…` file in it"))
+        }
+        Some(((number, _), _)) => Err(Diagnostic::unreadable(folder, format!("it has more than one part {number}"))
+            .help("keep each rolled log in a folder of its own, with one copy of each part")),
+        None => Ok(()),
+    }
+}

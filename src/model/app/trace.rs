@@ -1,0 +1,63 @@
+//! What a log shows of one stage, before any model is fitted to it.
+
+/// One task with its retries. Single precision keeps a million of them small.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Task {
+    pub time: f32,
+    /// The part of `time` that went on starting a new executor.
+    pub boot: f32,
+    /// How long its executor had been working on this stage when it began.
+    pub lag: f32,
+    pub bytes: f32,
+    /// Whether it began before its executor had finished any task of this stage.
+    pub cold: bool,
+}
+
+/// Totals over a stage's tasks, in bytes and seconds.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Traffic {
+    pub input: f64,
+    pub records: f64,
+    pub shuffle_read: f64,
+    pub shuffle_written: f64,
+    pub output: f64,
+    pub spilled: f64,
+    /// Waiting for shuffle blocks to arrive or to be written.
+    pub blocked: f64,
+    /// Zero before Spark 2.1, which does not log it.
+    pub cpu: f64,
+}
+
+impl std::ops::AddAssign for Traffic {
+    fn add_assign(&mut self, other: Self) {
+        self.input += other.input;
+        self.records += other.records;
+        self.shuffle_read += other.shuffle_read;
+        self.shuffle_written += other.shuffle_written;
+        self.output += other.output;
+        self.spilled += other.spilled;
+        self.blocked += other.blocked;
+        self.cpu += other.cpu;
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Trace {
+    /// Equal for stages that run the same operators, in this run or another.
+    pub shape: u64,
+    /// From the first job's start.
+    pub submitted: f64,
+    pub completed: f64,
+    pub tasks: Vec<Task>,
+    /// How many tasks it has in all; more than `tasks` while it is running.
+    pub planned: usize,
+    /// How long each task that had not ended had been running when the log stopped.
+    pub running: Vec<f64>,
+    pub traffic: Traffic,
+}
+
+impl Trace {
+    pub fn work(&self) -> f64 {
+        self.tasks.iter().map(|task| f64::from(task.time)).sum()
+    }
+}
