@@ -1,11 +1,12 @@
 //! The Mak–Lundstrom method: the time of a graph of tasks that compete for shared centres.
 
+mod limits;
 mod moments;
+#[cfg(test)]
+mod sampled;
 #[cfg(test)]
 mod tests;
 mod tree;
-
-use std::ops::Range;
 
 pub use self::moments::Moments;
 use self::tree::{Group, Tree};
@@ -65,12 +66,24 @@ pub struct Solution {
     pub barriers: usize,
 }
 
+/// The method as it stands, which overshoots on wide forks.
 pub fn solve(graph: &Graph, watch: &Watch) -> Result<Solution> {
+    iterate(graph, None, watch)
+}
+
+/// Keeps every group within the times that its work allows. `occupancy` has, by task and then resource, how long the
+/// task would keep all of that resource busy.
+pub fn solve_bounded(graph: &Graph, occupancy: &[Vec<f64>], watch: &Watch) -> Result<Solution> {
+    iterate(graph, Some(occupancy), watch)
+}
+
+fn iterate(graph: &Graph, occupancy: Option<&[Vec<f64>]>, watch: &Watch) -> Result<Solution> {
     check(graph)?;
     let tree = Tree::of(&graph.tasks, watch)?;
     let mut residences: Vec<Vec<f64>> = graph.tasks.iter().map(|task| task.demands.clone()).collect();
     let mut tasks = task_moments(graph, &residences);
-    let mut groups = reduce(&tree, &tasks, watch)?;
+    let mut groups = reduce(&tree, &tasks, &[], watch)?;
+    let limits = occupancy.map(|occupancy| limits::of_groups(graph, &tree, occupancy, &groups)).unwrap_or_default();
     let mut passes = vec![];
     loop {
         let overlaps = match &graph.overlaps {
@@ -84,7 +97,7 @@ pub fn solve(graph: &Graph, watch: &Watch) -> Result<Solution> {
             *own += step * (next - *own);
         }
         let before = std::mem::replace(&mut tasks, task_moments(graph, &residences));
-        groups = reduce(&tree, &tasks, watch)?;
+        groups = reduce(&tree, &tasks, &limits, watch)?;
         let time = groups[0];
         passes.push(time.mean);
         let change = tasks.iter().zip(&before).map(|(now, then)| (now.mean - then.mean).abs()).fold(0.0, f64::max);
@@ -128,7 +141,7 @@ fn task_moments(graph: &Graph, residences: &[Vec<f64>]) -> Vec<Moments> {
 }
 
 /// The time of every group.
-fn reduce(tree: &Tree, tasks: &[Moments], watch: &Watch) -> Result<Vec<Moments>> {
+fn reduce(tree: &Tree, tasks: &[Moments], limits: &[(f64, f64)], watch: &Watch) -> Result<Vec<Moments>> {
     let mut times = vec![Moments::default(); tree.groups.len()];
     for (place, group) in tree.groups.iter().enumerate().rev() {
         watch.check()?;
@@ -137,6 +150,9 @@ fn reduce(tree: &Tree, tasks: &[Moments], watch: &Watch) -> Result<Vec<Moments>>
             Group::Series(parts) => parts.iter().fold(Moments::default(), |sum, part| sum + times[*part]),
             Group::Parallel(parts) => parts.iter().map(|part| times[*part]).reduce(Moments::max).unwrap_or_default(),
         };
+        if let (Group::Parallel(_), Some((least, most))) = (group, limits.get(place)) {
+            times[place].mean = times[place].mean.min(*most).max(*least);
+        }
     }
     Ok(times)
 }
@@ -165,7 +181,7 @@ fn estimate_overlaps(tree: &Tree, times: &[Moments], tasks: &[Moments], watch: &
         let Group::Parallel(branches) = group else { continue };
         let mut seen: Vec<(usize, Moments)> = vec![];
         for branch in branches {
-            let earlier: Range<usize> = 0..seen.len();
+            let earlier = 0..seen.len();
             seen.extend(members(tree, times, *branch).into_iter().filter(|(task, _)| tasks[*task].mean > 0.0));
             pairs += earlier.len() * (seen.len() - earlier.len());
             if pairs > MOST_PAIRS {
