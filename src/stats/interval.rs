@@ -5,7 +5,9 @@ use statrs::distribution::{ContinuousCDF, StudentsT};
 /// The mean of independent values, and their sample variance, which is zero for a single one.
 pub fn mean_and_variance(values: &[f64]) -> (f64, f64) {
     let count = values.len().max(1) as f64;
-    let mean = values.iter().sum::<f64>() / count;
+    // Counting from the first value makes the variance of equal values exactly zero.
+    let first = values.first().copied().unwrap_or(0.0);
+    let mean = first + values.iter().map(|value| value - first).sum::<f64>() / count;
     (mean, values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / (count - 1.0).max(1.0))
 }
 

@@ -120,7 +120,11 @@ fn estimate(app: &App, run: &Run, target: &Target, method: Method, watch: &Watch
     match method {
         Method::Replay => replayed(run, target, watch),
         Method::Paper => paper::time(run, target, watch).map(solved),
-        Method::Mva => Err(Diagnostic::error(format!("no solver for {} stations", app.stations.len()))),
+        Method::Mva => super::lundstrom::analyse(app, run, target, watch).map(|found| Estimate {
+            startup: found.startup,
+            range: found.range(),
+            ..solved(found.time)
+        }),
     }
 }
 

@@ -4,6 +4,7 @@ mod backtest;
 mod fit;
 mod load_test;
 mod network;
+mod overlaps;
 mod parts;
 mod size;
 mod solve;
@@ -26,6 +27,7 @@ pub const FUNCTIONS: &[&Function] = &[
     &fit::FIT_NETWORK,
     &fit::FIT_USL,
     &backtest::BACKTEST,
+    &overlaps::OVERLAPS,
 ];
 
 pub const READERS: &[Reader] = &[load_test::READER];

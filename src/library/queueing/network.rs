@@ -144,7 +144,7 @@ pub(super) fn population(args: &Args, network: &Network) -> Result<Vec<u64>> {
     Ok(args.get::<Option<u64>>("users")?.map_or_else(|| network.population(), |users| network.population_of(users)))
 }
 
-pub(super) fn by_class(network: &Network, figure: impl Fn(usize) -> f64) -> Record {
+pub(super) fn by_class<T: Into<Value>>(network: &Network, figure: impl Fn(usize) -> T) -> Record {
     network.classes.iter().enumerate().map(|(index, class)| (&class.name, figure(index))).collect()
 }
 

@@ -29,7 +29,7 @@ fields! {
     const CANDIDATE, fn candidate(trial: &Trial, goals: &Goals, reason: String) {
         users: COUNT => Some(trial.users).filter(|_| needs_users(&trial.network).is_ok()), "The users of all closed classes.";
         servers: Type::Map(&COUNT) => by_station(&trial.network, |station| trial.network.stations[station].servers.count().map(f64::from)), "By station.";
-        response: Type::Map(&TIME) => by_class(&trial.network, |class| trial.solution.as_ref().map_or(f64::INFINITY, |solution| solution.response(class))), "The mean, by class.";
+        response: Type::Map(&TIME) => by_class(&trial.network, |class| trial.solution.as_ref().map(|solution| solution.response(class))), "The mean, by class.";
         feasible: BOOL => trial.meets(goals), "Whether every goal is kept.";
         cost: PRICE => cost(&trial.network), "The price of the servers of all stations that have one.";
         method: TEXT => trial.solution.as_ref().map(|solution| solution.method.name()), "How it was solved.";

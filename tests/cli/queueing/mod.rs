@@ -1,1 +1,5 @@
-//! End-to-end tests.
+//! Queueing networks and task graphs.
+
+mod fits;
+mod networks;
+mod task_graphs;
