@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::replay::{Load, Slots, Span, end_of, replay};
-use crate::diagnostic::{Diagnostic, Result, counted};
+use crate::diagnostic::{Diagnostic, Result};
 use crate::model::app::{MOST_CORES, MOST_TASKS, Run, Split, Stage, Tasks};
 use crate::model::cluster::Cluster;
 use crate::stats::random::stream;
@@ -59,12 +59,19 @@ impl Target {
         })
     }
 
-    fn executor_cores(&self, run: &Run) -> u32 {
+    pub fn executor_cores(&self, run: &Run) -> u32 {
         self.executor_cores.or(run.rig.map(|rig| rig.executor_cores)).unwrap_or(self.cores).min(self.cores)
     }
 
     fn executors(&self, run: &Run) -> f64 {
         (f64::from(self.cores) / f64::from(self.executor_cores(run))).ceil()
+    }
+
+    /// How many tasks run at once, in all and on one executor. One too small for a task is still given one.
+    pub fn slots(&self, run: &Run) -> (u32, u32) {
+        let executor_cores = self.executor_cores(run);
+        let per_executor = (executor_cores / run.task_cores).max(1);
+        (self.cores / executor_cores * per_executor + self.cores % executor_cores / run.task_cores, per_executor)
     }
 
     /// The bytes that `run` would want cached here, and the room for them.
@@ -98,14 +105,7 @@ pub struct Layout<'a> {
 impl<'a> Layout<'a> {
     /// `draw` picks one of the possible sets of times, for stages that have a distribution.
     pub fn new(run: &'a Run, target: &Target, draw: u64) -> Result<Self> {
-        let executor_cores = target.executor_cores(run);
-        let per_executor = executor_cores / run.task_cores;
-        if per_executor == 0 {
-            let (needs, has) = (counted(run.task_cores, "core"), counted(executor_cores, "core"));
-            return Err(Diagnostic::error(format!("a task needs {needs}, and an executor would have {has}"))
-                .help("give it more cores; `spark.task.cpus` sets what a task needs"));
-        }
-        let count = target.cores / executor_cores * per_executor + target.cores % executor_cores / run.task_cores;
+        let (count, per_executor) = target.slots(run);
         let change = Change {
             own_slots: run.slots().map_or(f64::from(count), |slots| slots as f64),
             slots: f64::from(count),
@@ -127,13 +127,11 @@ impl<'a> Layout<'a> {
         let crowd = |executors: f64| 1.0 + executors.min(run.tasks() as f64) / EXECUTORS_THAT_DOUBLE_BOOT;
         let boot = run.executor_warmup * crowd(executors) / crowd(own_executors);
         let registering = if run.startup > 0.0 { STARTUP_PER_EXECUTOR * (executors - own_executors) } else { 0.0 };
-        // A lower ceiling on executors is reached sooner.
-        let ramp = run.rig.filter(|rig| rig.elastic).map_or(1.0, |_| (change.slots / change.own_slots).min(1.0));
         Ok(Self {
             loads: loads.collect(),
             slots: Slots { count: count as usize, per_executor: per_executor as usize, arrivals: &run.arrivals, boot },
             startup: (run.startup + registering).max(run.startup / 2.0),
-            idle: run.shutdown + run.waiting * ramp,
+            idle: run.shutdown + run.waiting * change.share_of_waiting(run),
             packing: run.packing,
         })
     }
@@ -157,6 +155,22 @@ struct Change {
 impl Change {
     fn count(&self, stage: &Stage) -> f64 {
         stage.split.count(stage.tasks.count(), self.own_slots, self.slots, 1.0 + stage.growth * (self.data - 1.0))
+    }
+
+    fn share_of_waiting(&self, run: &Run) -> f64 {
+        if run.waiting == 0.0 {
+            return 1.0;
+        }
+        if run.rig.is_some_and(|rig| rig.elastic) {
+            // A lower ceiling on executors is reached sooner.
+            return (self.slots / self.own_slots).min(1.0);
+        }
+        // Cores stand idle for locality only while tasks queue, and more cores shorten the queue.
+        let (own, new) = run.stages.iter().fold((0.0, 0.0), |(own, new), stage| {
+            let (work, count) = (stage.tasks.work(), stage.tasks.count() as f64);
+            (own + work / count.clamp(1.0, self.own_slots), new + work / self.count(stage).clamp(1.0, self.slots))
+        });
+        f64::min(new / own, 1.0)
     }
 
     fn load<'a>(&self, stage: &'a Stage, seed: u64, purpose: u64) -> Load<'a> {

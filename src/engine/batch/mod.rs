@@ -1,6 +1,8 @@
 //! Run times of batch jobs.
 
+pub mod backtest;
 pub mod condense;
+pub mod explain;
 pub mod fit;
 pub mod layout;
 pub mod lundstrom;
@@ -8,3 +10,6 @@ mod paper;
 pub mod predict;
 pub mod replay;
 pub mod risks;
+pub mod running;
+pub mod share;
+pub mod size;

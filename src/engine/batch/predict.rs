@@ -57,6 +57,8 @@ pub struct Prediction {
     pub run: usize,
     /// When each stage of that run would start and end, from the first job's start. Empty unless it was replayed.
     pub spans: Vec<Span>,
+    /// The draw of task times that `spans` are for.
+    pub draw: u64,
 }
 
 /// What one run says.
@@ -66,6 +68,7 @@ struct Estimate {
     /// The 5th and 95th percentiles over drawn task times, as multiples of `time`.
     range: (f64, f64),
     spans: Vec<Span>,
+    draw: u64,
 }
 
 fn distance(cores: u32, data: f64, target: &Target) -> f64 {
@@ -91,32 +94,45 @@ pub(super) fn weights(app: &App, target: &Target, method: Method) -> Vec<(usize,
     runs.into_iter().map(|(place, run)| (place, closeness(away(run)) / total)).collect()
 }
 
+/// How many sets of task times to replay.
+pub(super) fn draws<'a>(runs: impl Iterator<Item = &'a Run> + Clone) -> u64 {
+    let random = runs.clone().flat_map(|run| &run.stages).any(|stage| stage.tasks.is_random());
+    let tasks = || runs.map(Run::tasks).sum::<usize>().max(1);
+    if random { (TASKS_FOR_ALL_DRAWS / tasks()).clamp(FEWEST_DRAWS, MOST_DRAWS) as u64 } else { 1 }
+}
+
 fn replayed(run: &Run, target: &Target, watch: &Watch) -> Result<Estimate> {
-    let random = run.stages.iter().any(|stage| stage.tasks.is_random());
-    let first = Layout::new(run, target, 0)?;
-    let tasks: usize = first.loads.iter().map(|load| load.times.len()).sum();
-    let draws = if random { (TASKS_FOR_ALL_DRAWS / tasks.max(1)).clamp(FEWEST_DRAWS, MOST_DRAWS) } else { 1 };
-    let mut results = vec![first.replay(watch)?];
-    for draw in 1..draws {
-        results.push(Layout::new(run, target, draw as u64)?.replay(watch)?);
+    let (mut results, mut startup) = (vec![], 0.0);
+    for draw in 0..draws(std::iter::once(run)) {
+        let layout = Layout::new(run, target, draw)?;
+        let (time, spans) = layout.replay(watch)?;
+        results.push((time, spans, draw));
+        startup = layout.startup;
     }
     results.sort_by(|one, other| one.0.total_cmp(&other.0));
-    let time = results.iter().map(|(time, _)| time).sum::<f64>() / draws as f64;
-    let tail = draws.saturating_sub(1) / 20;
-    let share = |place: usize| if time > 0.0 { results[place].0 / time } else { 1.0 };
-    let range = (share(tail).min(1.0), share(draws - 1 - tail).max(1.0));
-    Ok(Estimate { time, startup: first.startup, range, spans: results.swap_remove(draws / 2).1 })
+    let time = results.iter().map(|result| result.0).sum::<f64>() / results.len() as f64;
+    let tail = (results.len() - 1) / 20;
+    let share = |place: usize| if results[place].0 > 0.0 { results[place].0 / time } else { 1.0 };
+    let range = (share(tail).min(1.0), share(results.len() - 1 - tail).max(1.0));
+    let (_, spans, draw) = results.swap_remove(results.len() / 2);
+    Ok(Estimate { time, startup, range, spans, draw })
+}
+
+/// Refuses to leave a stage's demand on shared stations out of an answer.
+pub(super) fn check_no_demand(run: &Run, method: Method) -> Result<()> {
+    let Some(stage) = run.stages.iter().find(|stage| stage.demand.iter().any(|time| *time > 0.0)) else {
+        return Ok(());
+    };
+    Err(Diagnostic::error(format!("the method \"{}\" knows nothing of shared stations", method.name()))
+        .at(&["app", "stages", &stage.name, "demand"], "this would be left out")
+        .help("use `predict` with `method: \"mva\"`, or add the demand to the stage's `time`"))
 }
 
 fn estimate(app: &App, run: &Run, target: &Target, method: Method, watch: &Watch) -> Result<Estimate> {
-    if method != Method::Mva
-        && let Some(stage) = run.stages.iter().find(|stage| stage.demand.iter().any(|time| *time > 0.0))
-    {
-        return Err(Diagnostic::error(format!("the method \"{}\" knows nothing of shared stations", method.name()))
-            .at(&["app", "stages", &stage.name, "demand"], "this would be left out")
-            .help("use `method: \"mva\"`, or add the demand to the stage's `time`"));
+    if method != Method::Mva {
+        check_no_demand(run, method)?;
     }
-    let solved = |time: f64| Estimate { time, startup: run.startup, range: (1.0, 1.0), spans: vec![] };
+    let solved = |time: f64| Estimate { time, startup: run.startup, range: (1.0, 1.0), spans: vec![], draw: 0 };
     match method {
         Method::Replay => replayed(run, target, watch),
         Method::Paper => paper::time(run, target, watch).map(solved),
@@ -183,5 +199,16 @@ pub fn predict(app: &App, target: &Target, method: Method, watch: &Watch) -> Res
         if target.evicted(run) > 0.0 { high *= CACHE_CLIFF } else { low /= CACHE_CLIFF }
     }
     let risks = risks::of(run, target);
-    Ok(Prediction { target: *target, method, time, startup, low, high, risks, run: place, spans: nearest.spans })
+    Ok(Prediction {
+        target: *target,
+        method,
+        time,
+        startup,
+        low,
+        high,
+        risks,
+        run: place,
+        spans: nearest.spans,
+        draw: nearest.draw,
+    })
 }

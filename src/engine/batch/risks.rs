@@ -45,11 +45,19 @@ fn far(run: &Run, target: &Target) -> Option<Risk> {
     let cores = f64::from(target.cores) / f64::from(run.rig?.cores);
     let changes = [(cores, FAR_IN_CORES, "cores"), (target.data / run.data, FAR_IN_DATA, "data")];
     let (ratio, _, what) = changes.into_iter().find(|(ratio, far, _)| ratio.max(ratio.recip()) > *far)?;
-    let message = format!("this is {} times the {what} of the nearest run; measure a closer one", human_number(ratio));
+    let rough = if ratio > 1.0 { ratio.round() } else { (ratio * 1e6).round() / 1e6 };
+    let message = format!("this is {} times the {what} of the nearest run; measure a closer one", human_number(rough));
     Some(Risk { kind: "far", message })
 }
 
+fn too_small(run: &Run, target: &Target) -> Option<Risk> {
+    let (needs, has) = (run.task_cores, target.executor_cores(run));
+    let message =
+        || format!("a task needs {needs} cores (`spark.task.cpus`), so Spark will not run on executors of {has}");
+    (has < needs).then(|| Risk { kind: "executor", message: message() })
+}
+
 pub fn of(run: &Run, target: &Target) -> Vec<Risk> {
-    let own = [cache(run, target), node_type(run, target), far(run, target)];
+    let own = [too_small(run, target), cache(run, target), node_type(run, target), far(run, target)];
     own.into_iter().flatten().chain(run.caveats.iter().cloned()).collect()
 }

@@ -144,7 +144,9 @@ impl Log {
         let ends = nodes.iter().map(|node| node.end);
         let any_task = nodes.iter().any(|node| !node.logged.attempts.is_empty());
         let (zero, last) = starts.min().zip(ends.max()).filter(|_| any_task).ok_or_else(|| self.nothing_ran(cut))?;
-        let last_job = nodes.iter().filter_map(|node| job_of(node)?.end).max().unwrap_or(last).max(last);
+        let so_far = if self.finished() || cut.to.is_some() { last } else { self.latest };
+        let last_job =
+            nodes.iter().filter_map(|node| Some(job_of(node)?.end.unwrap_or(so_far))).max().unwrap_or(last).max(last);
         let (start, end) = if cut.is_whole() {
             (self.started().unwrap_or(zero).min(zero), self.ended().max(last))
         } else {

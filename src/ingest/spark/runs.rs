@@ -26,7 +26,7 @@ pub fn check_same_app(one: &Run, other: &Run) -> Result<()> {
     };
     let (own, others) = (shapes(one), shapes(other));
     let common = own.intersection(&others).count();
-    let all = if is_partial(one) || is_partial(other) {
+    let all = if one.is_partial() || other.is_partial() {
         own.len().min(others.len())
     } else {
         own.len() + others.len() - common
@@ -38,15 +38,11 @@ pub fn check_same_app(one: &Run, other: &Run) -> Result<()> {
         .help(format!("they have {common} of {all} kinds of stage in common; give each application its own logs")))
 }
 
-fn is_partial(run: &Run) -> bool {
-    run.caveats.iter().any(|risk| matches!(risk.kind, "unfinished" | "failed"))
-}
-
 /// The runs in the logs that `patterns` name: in the patterns' order, and the newest first within each.
 pub fn runs(patterns: &[PathBuf], cut: &Cut, last: Option<usize>, watch: &Watch) -> Result<Runs> {
     let mut logs = super::read(patterns, watch, |log| ((log.started(), log.id.clone()), log.run(cut), log.warnings))?;
     logs.sort_by_key(|(place, ((started, _), ..))| (if last.is_some() { 0 } else { *place }, Reverse(*started)));
-    let any_whole = logs.iter().any(|(_, (_, run, _))| run.as_ref().is_ok_and(|run| !is_partial(run)));
+    let any_whole = logs.iter().any(|(_, (_, run, _))| run.as_ref().is_ok_and(|run| !run.is_partial()));
     let (mut runs, mut warnings, mut seen) = (vec![], vec![], FxHashSet::default());
     for (_, (identity, run, own_warnings)) in logs {
         if Some(runs.len()) == last {

@@ -2,8 +2,12 @@
 
 mod app;
 mod cluster;
+mod explain;
 mod import;
-mod predict;
+pub(super) mod predict;
+mod running;
+mod share;
+mod size;
 mod spark;
 mod stage;
 
@@ -22,6 +26,13 @@ pub const FUNCTIONS: &[&Function] = &[
     &predict::ON_CORES,
     &predict::ON_SIZES,
     &predict::ON_CLUSTERS,
+    &explain::ON_CORES,
+    &explain::ON_CLUSTER,
+    &explain::BACKTEST,
+    &size::SIZE,
+    &share::ON_CORES,
+    &share::ON_CLUSTER,
+    &running::TIME_LEFT,
 ];
 
 pub const READERS: &[Reader] = &[Reader {

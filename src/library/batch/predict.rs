@@ -138,11 +138,16 @@ pub(super) fn method(args: &Args) -> Result<Method> {
     Ok(Method::named(&args.get::<String>("method")?))
 }
 
-/// The targets that the `cores` or `cluster` argument names.
+/// The targets that the `cores` or `cluster` argument names, or else the first run's cores.
 pub(super) fn targets(args: &Args, app: &App) -> Result<Vec<(Target, Option<Arc<Cluster>>)>> {
     let base = target(args, app, 1)?;
-    if args.given("cores").is_some() {
-        return Ok(args.get::<Vec<u32>>("cores")?.into_iter().map(|cores| (Target { cores, ..base }, None)).collect());
+    if args.given("cluster").is_none() {
+        let own = || Some(vec![app.runs.first()?.rig?.cores]);
+        let sizes = if args.given("cores").is_some() { Some(args.get("cores")?) } else { own() };
+        let sizes = sizes.ok_or_else(|| {
+            Diagnostic::error("this app was not measured on any number of cores").help("add `cores:` or a cluster")
+        })?;
+        return Ok(sizes.into_iter().map(|cores| (Target { cores, ..base }, None)).collect());
     }
     let clusters = args.get::<Vec<Arc<Cluster>>>("cluster")?.into_iter();
     clusters.map(|cluster| Ok((base.on(&cluster)?, Some(cluster)))).collect()

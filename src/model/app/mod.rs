@@ -134,6 +134,11 @@ impl Run {
         self.stages.iter().map(|stage| stage.tasks.work()).sum()
     }
 
+    /// Whether it stopped before all of its work was done.
+    pub fn is_partial(&self) -> bool {
+        self.caveats.iter().any(|risk| matches!(risk.kind, "unfinished" | "failed"))
+    }
+
     /// How many tasks ran at once when it was measured.
     pub fn slots(&self) -> Option<usize> {
         self.rig.map(|rig| (rig.cores / self.task_cores).max(1) as usize)

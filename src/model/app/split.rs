@@ -14,6 +14,15 @@ pub enum Split {
 }
 
 impl Split {
+    /// Whether more cores than these would bring more tasks.
+    pub fn grows_beyond(self, cores: f64) -> bool {
+        match self {
+            Self::Cores => true,
+            Self::Sized { bytes, smallest, most, .. } => bytes / cores > smallest && cores < most,
+            Self::Fixed | Self::Blocks { .. } => false,
+        }
+    }
+
     /// The task count on `cores` with `data` times the input, for a stage that had `count` on `own_cores`.
     pub fn count(self, count: usize, own_cores: f64, cores: f64, data: f64) -> f64 {
         let own = count as f64;

@@ -42,7 +42,7 @@ fn reconcile(run: &mut Run, watch: &Watch) -> Result<()> {
         let elastic = run.rig.is_some_and(|rig| rig.elastic);
         let cause = if elastic { "for executors to be allocated" } else { "for locality, retries or the driver" };
         let waiting = Quantity::seconds(run.waiting);
-        let message = format!("tasks waited {waiting} {cause}, and are taken to wait on any cluster");
+        let message = format!("tasks waited {waiting} {cause}, which may not happen elsewhere");
         run.caveats.push(Risk { kind: "waiting", message });
     }
     Ok(())

@@ -42,10 +42,12 @@ impl Sample {
     }
 }
 
-fn estimated_contention(trace: &Trace) -> f64 {
+fn estimated_contention(trace: &Trace, cached: bool) -> f64 {
     let (traffic, work) = (trace.traffic, trace.work().max(f64::MIN_POSITIVE));
     let exchanged = traffic.shuffle_read + traffic.shuffle_written * knob("SW", 1.0) + traffic.output + traffic.spilled;
-    let moving = traffic.blocked + traffic.input / knob("IR", INPUT_RATE) + exchanged / knob("ER", EXCHANGE_RATE);
+    // Reading a cached block is logged as input, but moves nothing.
+    let input = if cached { 0.0 } else { traffic.input };
+    let moving = traffic.blocked + input / knob("IR", INPUT_RATE) + exchanged / knob("ER", EXCHANGE_RATE);
     knob("G0", 0.0) + knob("G", CONTENTION_OF_PURE_IO) * (moving.min(work - traffic.cpu) / work).max(0.0)
 }
 
@@ -106,7 +108,7 @@ pub(super) fn fit(runs: &mut [Run]) {
         let mut own: IndexMap<u64, Sample> = IndexMap::new();
         for stage in &mut run.stages {
             let Some(trace) = &stage.trace else { continue };
-            stage.contention = estimated_contention(trace);
+            stage.contention = estimated_contention(trace, stage.rebuild.is_some());
             let (work, tasks) = (variable_work(stage), stage.tasks.count() as f64);
             let sample = own.entry(trace.shape).or_insert(Sample { data, slots, ..Sample::default() });
             sample.stages += 1.0;

@@ -1,0 +1,174 @@
+//! The cheapest cluster that meets a deadline, or the fastest within a budget.
+
+use rayon::prelude::*;
+
+use super::explain::explain;
+use super::layout::{Layout, Target};
+use super::predict::{Method, Prediction, predict};
+use crate::diagnostic::Result;
+use crate::model::app::{App, MOST_CORES};
+use crate::model::cluster::Cluster;
+use crate::units::{Quantity, human_number};
+use crate::watch::Watch;
+
+/// Every node count up to this is tried. Beyond it they are tried in steps, and then one by one around the best.
+const EVERY_COUNT: u32 = 24;
+const STEP: f64 = 1.1;
+const MOST_BETWEEN_STEPS: u32 = 32;
+/// Of each node type, unless the counts were given.
+const FEASIBLE_SHOWN: usize = 3;
+/// Bills this close count as equal, so that the faster cluster wins.
+const SAME_BILL: f64 = 1e-9;
+
+pub struct Question<'a> {
+    pub app: &'a App,
+    /// Its `data` and `seed`.
+    pub target: Target,
+    pub method: Method,
+    pub deadline: Option<f64>,
+    pub budget: Option<f64>,
+    /// The node counts to try; empty to search up to `most_nodes`.
+    pub nodes: Vec<u32>,
+    pub most_nodes: u32,
+}
+
+#[derive(Clone)]
+pub struct Candidate {
+    /// The place of its node type.
+    pub kind: usize,
+    pub cluster: Cluster,
+    pub prediction: Prediction,
+    pub cost: Option<f64>,
+    pub feasible: bool,
+    pub reason: String,
+}
+
+impl Candidate {
+    /// The latest that it is likely to end, from asking for the nodes.
+    fn end(&self) -> f64 {
+        self.prediction.high + self.cluster.provisioning
+    }
+
+    /// Core-seconds stand in for the bill where there are no prices.
+    fn expense(&self) -> f64 {
+        let seconds = self.prediction.time + self.cluster.provisioning;
+        let expense = self.cost.unwrap_or(f64::from(self.cluster.nodes * self.cluster.cores_per_node) * seconds);
+        (expense.ln() / SAME_BILL).round()
+    }
+}
+
+impl Question<'_> {
+    fn judge(&self, kind: usize, cluster: Cluster, watch: &Watch) -> Result<Candidate> {
+        let target = self.target.on(&cluster)?;
+        let prediction = predict(self.app, &target, self.method, watch)?;
+        let (end, most) = (prediction.high + cluster.provisioning, cluster.bill(prediction.high));
+        let evicts = target.evicted(&self.app.runs[prediction.run]) > 0.0;
+        let unfit = prediction.risks.iter().find(|risk| risk.kind == "executor" || (risk.kind == "cache" && evicts));
+        let late = self.deadline.map(|deadline| end - deadline);
+        let over = self.budget.zip(most).map(|(budget, most)| most - budget);
+        let (feasible, reason) = match (unfit, late, over) {
+            (Some(risk), ..) if risk.kind == "cache" => (false, "the cached data does not fit".to_owned()),
+            (Some(_), ..) => (false, "an executor is too small for a task".to_owned()),
+            (_, Some(late), _) if late > 0.0 => (false, format!("may be {} late", Quantity::seconds(late))),
+            (_, _, Some(over)) if over > 0.0 => (false, format!("may be {} over budget", Quantity::money(over))),
+            (_, Some(late), _) => (true, format!("{} to spare", Quantity::seconds(-late))),
+            (_, _, over) => (true, format!("{} to spare", Quantity::money(-over.unwrap_or(0.0)))),
+        };
+        Ok(Candidate { kind, cost: cluster.bill(prediction.time), cluster, prediction, feasible, reason })
+    }
+
+    fn judge_all(&self, kind: usize, node: &Cluster, counts: &[u32], watch: &Watch) -> Result<Vec<Candidate>> {
+        let progress = watch.progress("sizing", counts.len() as u64);
+        let judged = counts.par_iter().map(|&nodes| {
+            progress.advance(1)?;
+            self.judge(kind, Cluster { nodes, ..node.clone() }, watch)
+        });
+        judged.collect::<Vec<_>>().into_iter().collect()
+    }
+
+    /// Feasible ones first: the cheapest for a deadline, the fastest for a budget. Then the nearest misses.
+    fn rank(&self, candidates: &mut [Candidate]) {
+        let key = |one: &Candidate| {
+            let cheapest = one.feasible == self.deadline.is_some();
+            let (first, second) = if cheapest { (one.expense(), one.end()) } else { (one.end(), one.expense()) };
+            [f64::from(u8::from(!one.feasible)), first, second, f64::from(one.cluster.nodes)]
+        };
+        candidates.sort_by(|one, other| key(one).partial_cmp(&key(other)).unwrap_or(std::cmp::Ordering::Equal));
+    }
+
+    /// The node count beyond which every task has a core of its own and the cache has room.
+    fn most_useful(&self, node: &Cluster) -> Result<u32> {
+        let one = self.target.on(&Cluster { nodes: 1, ..node.clone() })?;
+        let most = self.most_nodes.min(MOST_CORES / one.cores).max(1);
+        let mut useful = 1.0f64;
+        for run in &self.app.runs {
+            let slots = f64::from(one.slots(run).0);
+            let tasks: usize = Layout::new(run, &one, 0)?.loads.iter().map(|load| load.times.len()).sum();
+            let grows = run.stages.iter().any(|stage| stage.split.grows_beyond(slots));
+            let for_cache = one.cache(run).map_or(0.0, |(wanted, room)| wanted / room);
+            useful = useful.max(if grows { f64::INFINITY } else { tasks as f64 / slots }).max(for_cache);
+        }
+        Ok(most.min(useful.ceil() as u32))
+    }
+
+    fn search(&self, kind: usize, node: &Cluster, watch: &Watch) -> Result<Vec<Candidate>> {
+        let most = self.most_useful(node)?;
+        let next = |count: &u32| if *count < EVERY_COUNT { count + 1 } else { (f64::from(*count) * STEP) as u32 };
+        let counts = std::iter::successors(Some(1), |count| (*count < most).then(|| next(count).min(most)));
+        let counts: Vec<u32> = counts.collect();
+        let mut all = self.judge_all(kind, node, &counts, watch)?;
+        self.rank(&mut all);
+        let best = counts.partition_point(|count| Some(*count) < all.first().map(|best| best.cluster.nodes));
+        let (below, above) = (counts[best.saturating_sub(1)], counts[(best + 1).min(counts.len() - 1)]);
+        let between = (below..above).step_by((above - below).div_ceil(2 * MOST_BETWEEN_STEPS).max(1) as usize);
+        all.extend(self.judge_all(
+            kind,
+            node,
+            &between.filter(|count| !counts.contains(count)).collect::<Vec<_>>(),
+            watch,
+        )?);
+        self.rank(&mut all);
+        Ok(all)
+    }
+
+    /// What the best of clusters that are all too slow comes to, and what holds it there.
+    fn floor(&self, fastest: &Candidate, watch: &Watch) -> Result<String> {
+        let (end, cores) = (Quantity::seconds(fastest.end()), human_number(fastest.prediction.target.cores.into()));
+        let floor = format!("the floor is {end}, on {cores} cores");
+        if self.method == Method::Mva {
+            return Ok(floor);
+        }
+        let stages = explain(self.app, &fastest.prediction.target, watch)?.stages;
+        let longest = stages
+            .iter()
+            .find(|stage| stage.tasks > 0)
+            .map(|stage| format!("stage `{}` takes {} ({})", stage.name, Quantity::seconds(stage.time), stage.limit));
+        let serial = stages
+            .first()
+            .filter(|part| part.tasks == 0)
+            .map(|part| format!("the driver takes {} {}", Quantity::seconds(part.time), part.name));
+        Ok(format!("{floor}: {}", crate::diagnostic::listed(serial.into_iter().chain(longest), "and")))
+    }
+
+    /// The candidates worth seeing, the best first. If none is feasible, the first one's reason says why not.
+    pub fn answer(&self, node_types: &[Cluster], watch: &Watch) -> Result<Vec<Candidate>> {
+        let mut shown = vec![];
+        for (kind, node) in node_types.iter().enumerate() {
+            if !self.nodes.is_empty() {
+                shown.extend(self.judge_all(kind, node, &self.nodes, watch)?);
+                continue;
+            }
+            let all = self.search(kind, node, watch)?;
+            let (feasible, infeasible) = all.split_at(all.partition_point(|one| one.feasible));
+            // The miss that is next to the best shows why the best is no cheaper, or no faster.
+            let best = feasible.first().map(|best| best.cluster.nodes);
+            let miss = infeasible.iter().min_by_key(|miss| best.map(|best| best.abs_diff(miss.cluster.nodes)));
+            shown.extend(feasible.iter().take(FEASIBLE_SHOWN).chain(miss).cloned());
+        }
+        self.rank(&mut shown);
+        if let Some(fastest) = shown.first_mut().filter(|first| self.deadline.is_some_and(|by| first.end() > by)) {
+            fastest.reason = format!("{}; {}", fastest.reason, self.floor(fastest, watch)?);
+        }
+        Ok(shown)
+    }
+}

@@ -1,0 +1,98 @@
+//! `explain` and `backtest` for apps.
+
+use std::sync::Arc;
+
+use super::predict::{APP, CLUSTER, CORES, DATA, Forecast, METHOD, RISKS, SEED, method, risks, targets};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::engine::batch::backtest::{Trial, backtest};
+use crate::engine::batch::explain::{StageView, explain};
+use crate::library::{
+    Args, BOOL, COUNT, Context, Field, Function, NUMBER, SHARE, TEXT, TIME, Table, Type, Value, fields,
+};
+use crate::model::app::App;
+
+const TOP: Field = Field::new("top", COUNT, "Show only this many rows.").optional().at_least(1.0);
+
+fields! {
+    const STAGE, fn stage(view: &StageView) {
+        stage: TEXT => view.name.as_str(), "The stage, or a part of the driver's time.";
+        tasks: COUNT => view.start.map(|_| view.tasks), "Its tasks on these cores.";
+        start: TIME => view.start, "When it is submitted.";
+        time: TIME => view.time, "From then until its last task ends.";
+        critical: SHARE => view.critical, "Its share of the critical path.";
+        skew: NUMBER => view.skew.map(|skew| (skew * 100.0).round() / 100.0), "Its longest task over its median one.";
+        idle: SHARE => view.idle.map(|idle| (idle * 1e4).round() / 1e4), "The share of the cores unused while it runs.";
+        limit: TEXT => view.limit, "What stops it going faster; `cores` means that more would help.";
+    }
+}
+
+pub(super) static ON_CORES: Function = Function {
+    name: "explain",
+    help: "Where an app's time goes, stage by stage, the largest share first. Without `cores`, on those of its log.",
+    params: &[&[APP, CORES.optional().positional(), DATA, TOP, SEED]],
+    result: Type::Table(STAGE),
+    example: "show explain(spark(\"data/spark/nightly\"), cores: 64)",
+    cheap: false,
+    check: None,
+    run: explained,
+};
+
+pub(super) static ON_CLUSTER: Function = Function {
+    help: "Where an app's time goes on a cluster, stage by stage, the largest share first.",
+    params: &[&[APP, CLUSTER, DATA, TOP, SEED]],
+    example: "show explain(spark(\"data/spark/nightly\"), cluster(nodes: 16, cores_per_node: 4), top: 3)",
+    ..ON_CORES
+};
+
+fn explained(args: &Args, context: &Context) -> Result<Value> {
+    let app: Arc<App> = args.get("app")?;
+    let (target, _) = targets(args, &app)?.remove(0);
+    let found = explain(&app, &target, &context.watch)?;
+    for risk in &found.prediction.risks {
+        context.warn(Diagnostic::warning(risk.message.clone()));
+    }
+    let rows = found.stages.iter().take(args.get::<Option<usize>>("top")?.unwrap_or(usize::MAX)).map(stage);
+    let table = Table::new(STAGE, rows);
+    Ok(table.with_detail(Arc::new(Forecast { app, deadline: None, predictions: vec![found.prediction] })).into())
+}
+
+fields! {
+    const TRIAL, fn trial(trial: &Trial, name: Option<&str>) {
+        run: TEXT => name, "The log that was left out.";
+        cores: COUNT => trial.measured.cores, "Its cores.";
+        data: NUMBER => trial.measured.data, "Its input, as a multiple of the first log's.";
+        measured: TIME => trial.measured.time, "What it took.";
+        predicted: TIME => trial.predicted.time, "What the other runs predict for it.";
+        error: SHARE => trial.predicted.time / trial.measured.time - 1.0, "How much too long that is.";
+        low: TIME => trial.predicted.low, "The lower end of the prediction's 90% interval.";
+        high: TIME => trial.predicted.high, "Its upper end.";
+        inside: BOOL => (trial.predicted.low..=trial.predicted.high).contains(&trial.measured.time),
+            "Whether the interval holds the measured time.";
+        risks: RISKS => risks(&trial.predicted.risks), "Reasons to doubt the prediction.";
+    }
+}
+
+pub(super) static BACKTEST: Function = Function {
+    name: "backtest",
+    help: "Each measured run of an app beside what its other runs predict for it.",
+    params: &[&[APP, METHOD]],
+    result: Type::Table(TRIAL),
+    example: "show backtest(spark(\"data/spark/nightly\"))",
+    cheap: false,
+    check: None,
+    run: |args, context| {
+        let app: Arc<App> = args.get("app")?;
+        let trials = backtest(&app, method(args)?, &context.watch)?;
+        if app.is_logged() && app.runs.len() == 1 {
+            let warning = Diagnostic::warning("with one run, this shows only how well its own tasks replay");
+            context.warn(warning.help("add a run on another number of cores to test a prediction"));
+        }
+        let sources = || trials.iter().filter_map(|own| own.source.as_deref());
+        let folder = sources().next().and_then(|first| {
+            let mut folders = first.rmatch_indices('/').map(|(slash, _)| &first[..=slash]);
+            folders.find(|folder| sources().all(|source| source.starts_with(folder)))
+        });
+        let name = |own: &'_ Trial| trial(own, own.source.as_ref().map(|all| &all[folder.map_or(0, str::len)..]));
+        Ok(Table::new(TRIAL, trials.iter().map(name)).into())
+    },
+};
