@@ -105,15 +105,16 @@ fn prepare(app: &App, run: &Run, target: &Target, layout: &Layout, watch: &Watch
 
 /// Adds one draw of every stage's time.
 fn sample(layout: &Layout, stages: &mut [Alone], watch: &Watch) -> Result<()> {
-    // When each stage would end, and the most tasks that it or an ancestor has. Logs list parents first.
+    // When each stage would end, and how many executors have had a task by then. Logs list parents first.
     let mut ends: Vec<(f64, usize)> = Vec::with_capacity(stages.len());
     for (load, stage) in layout.loads.iter().zip(stages) {
         let parents = || load.after.iter().filter_map(|parent| ends.get(*parent));
         let start = parents().map(|(end, _)| *end).fold(0.0, f64::max);
-        let widest = parents().map(|(_, tasks)| *tasks).max().unwrap_or(0);
+        let reached = parents().map(|(_, executors)| *executors).max().unwrap_or(0);
         let (count, slots) = (load.times.len(), layout.slots.count);
-        // Executors boot once, for the first stage that is wide enough to reach them.
-        let is_warm = count <= widest || widest * layout.slots.per_executor >= slots;
+        // Tasks are dealt round the executors, unless they follow cached data, and each executor boots once.
+        let reaches = if load.local { reached.max(count.div_ceil(layout.slots.per_executor)) } else { reached + count };
+        let is_warm = reaches == reached || reached * layout.slots.per_executor >= slots;
         let at_stations = |task: usize| stage.at_stations[usize::from(task >= count / slots * slots)];
         let times: Vec<f64> = load.task_times().enumerate().map(|(task, time)| time + at_stations(task)).collect();
         let own = Load {
@@ -130,7 +131,7 @@ fn sample(layout: &Layout, stages: &mut [Alone], watch: &Watch) -> Result<()> {
         let waiting = (0..count).map(at_stations).sum::<f64>() - count as f64 * stage.demands.iter().sum::<f64>();
         stage.times.push(span.end - start);
         stage.work += span.busy - waiting;
-        ends.push((span.end, widest.max(count)));
+        ends.push((span.end, reaches));
     }
     Ok(())
 }
