@@ -47,11 +47,14 @@ impl Column {
     /// The column that has one of `names`, perhaps with a word for the mean and a unit, as in `avg_latency_ms`.
     fn find(sheet: &Sheet, names: &[&str], units: Units) -> Option<Self> {
         let matching = |name: &str, place: usize| {
-            let title = ["mean", "average", "avg"]
-                .iter()
-                .fold(loose(&sheet.header()[place]), |title, word| title.replace(word, ""));
-            let unit = title.strip_prefix(name)?;
-            let size = if unit.is_empty() { None } else { Some(size_of(unit, units)?) };
+            let unit_in = |title: &str| {
+                let title = ["mean", "average", "avg"].iter().fold(loose(title), |title, word| title.replace(word, ""));
+                let unit = title.strip_prefix(name)?;
+                if unit.is_empty() { Some(None) } else { size_of(unit, units).map(Some) }
+            };
+            let title = &sheet.header()[place];
+            // A row of units may add a second one, as in `response_ms (ms)`.
+            let size = unit_in(title).or_else(|| unit_in(name_and_unit(title).0).filter(Option::is_some))?;
             Some(Self { place, units, size })
         };
         names.iter().find_map(|name| (0..sheet.header().len()).find_map(|place| matching(name, place)))
@@ -109,6 +112,14 @@ pub fn read(path: &Path, mut sheet: Sheet, options: Options) -> Result<LoadTest>
     let stations: Vec<(usize, (String, bool))> =
         titles.filter_map(|(place, title)| Some((place, station(title)?))).collect();
     let mut test = LoadTest { format: "csv", points: vec![], warnings: vec![] };
+    let is_like_response = |title: &&String| RESPONSE.iter().any(|name| loose(title).contains(name));
+    if let Some(title) = sheet.header().iter().find(is_like_response).filter(|_| response.is_none()) {
+        let message = format!("`{}`: the column `{}` is not read", path.display(), title.escape_debug());
+        test.warnings.push(
+            Diagnostic::warning(message)
+                .help("if it is the mean response time, title it `response_ms` or `response_s`"),
+        );
+    }
     let (mut bare_times, mut bare_shares, mut skipped) = (vec![], vec![], vec![]);
     while let Some(row) = sheet.next_row()? {
         let count = row.number(users)?;

@@ -80,6 +80,7 @@ fn tables_are_read_in_the_units_that_they_state() {
     for text in [
         STEPS,
         "VUs;Throughput (/min);Avg latency (ms);DB Util %\n10;540;100;25\n",
+        "users,throughput,response_ms,db_utilization\ncount,req/s,ms,%\n10,9,100,25\n",
         "users,rps,response_time,dbUtilisation\n10,9,100 ms,25%\n",
         "users,throughput,response,db_utilization\n10,9,100,25\n",
     ] {
