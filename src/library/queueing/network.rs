@@ -34,8 +34,16 @@ pub(super) static NETWORK: Function = Function {
     name: "network",
     help: "Stations, and the classes of requests that queue for them.",
     params: &[&[
-        Field::new("stations", Type::List(&STATION_TYPE), "Its stations."),
-        Field::new("classes", Type::List(&CLASS_TYPE), "Its classes."),
+        Field::new(
+            "stations",
+            Type::List(&STATION_TYPE),
+            "Each is written as a part, such as `station db { servers: 2 }`.",
+        ),
+        Field::new(
+            "classes",
+            Type::List(&CLASS_TYPE),
+            "Each is written as a part, such as `class web { users: 50, demand: { db: 10ms } }`.",
+        ),
         Field::new("measured", POINTS, "A load test of the real system, for `backtest`.").optional(),
     ]],
     result: NETWORK_TYPE,

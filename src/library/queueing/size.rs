@@ -125,16 +125,20 @@ fn verdict(trial: &Trial, goals: &Goals) -> String {
     late.into_iter().chain(busiest).collect::<Vec<_>>().join("; ")
 }
 
+fn reason(note: &str, trial: &Trial, goals: &Goals) -> String {
+    [note, &verdict(trial, goals)].into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("; ")
+}
+
 fn user_rows(network: &Network, goals: &Goals, watch: &Watch) -> Result<Vec<Record>> {
     let most = most_users(network, goals, watch)?;
     let row = |users: u64| {
         let trial = Trial::of(network.clone(), &network.population_of(users), None, watch)?;
-        let reason = match users {
+        let why = match users {
             MOST_USERS => "the limit on users; the goal holds beyond it".to_owned(),
-            _ if users == most => format!("the most users; {}", verdict(&trial, goals)),
-            _ => verdict(&trial, goals),
+            _ if users == most => reason("the most users", &trial, goals),
+            _ => reason("", &trial, goals),
         };
-        Ok(candidate(&trial, goals, reason))
+        Ok(candidate(&trial, goals, why))
     };
     (most.max(1)..=(most + 1).min(MOST_USERS)).map(row).collect()
 }
@@ -144,11 +148,7 @@ fn server_rows(search: &ServerSearch) -> Result<Vec<Record>> {
     let (counts, is_proven) = match search.run()? {
         Sized::Found(counts, is_proven) => (counts, is_proven),
         Sized::Impossible(trial) => {
-            return Ok(vec![candidate(
-                &trial,
-                goals,
-                format!("with any number of servers, {}", verdict(&trial, goals)),
-            )]);
+            return Ok(vec![candidate(&trial, goals, reason("not with any number of servers", &trial, goals))]);
         }
     };
     let best = search.trial(&counts, None)?;
@@ -160,15 +160,15 @@ fn server_rows(search: &ServerSearch) -> Result<Vec<Record>> {
     );
     let mut trials = vec![];
     if best.network != *search.network {
-        trials.push(("as declared; ", Trial::of(search.network.clone(), search.population, None, search.watch)?));
+        trials.push(("as declared", Trial::of(search.network.clone(), search.population, None, search.watch)?));
     }
     for choice in (0..counts.len()).filter(|choice| counts[*choice] > 1).take(MOST_NEIGHBOURS) {
         let mut fewer = counts.clone();
         fewer[choice] -= 1;
         trials.extend(Some(("", search.trial(&fewer, None)?)).filter(|(_, trial)| trial.network != *search.network));
     }
-    let others = trials.iter().map(|(note, trial)| candidate(trial, goals, format!("{note}{}", verdict(trial, goals))));
-    Ok(std::iter::once(candidate(&best, goals, format!("{claim}; {}", verdict(&best, goals)))).chain(others).collect())
+    let others = trials.iter().map(|(note, trial)| candidate(trial, goals, reason(note, trial, goals)));
+    Ok(std::iter::once(candidate(&best, goals, reason(&claim, &best, goals))).chain(others).collect())
 }
 
 fn run(args: &Args, context: &Context) -> Result<Value> {
