@@ -1,6 +1,7 @@
 """Times `solve` beside line-solver and Octave's queueing package, and the other network functions at two sizes.
 
-loadline is timed as a whole process; the peers only inside their solver call, without start-up or imports.
+All three are timed without start-up. The peers are timed round their fastest solver call that fits the network.
+loadline's time is that of a plan with many different solves, less that of the plan with none, over their number.
 """
 
 import json
@@ -69,16 +70,27 @@ def octave(net: Network) -> tuple[float, float]:
     return float(seconds), float(throughput)
 
 
-def against_peers(what: str, net: Network) -> None:
+def solve_time(net: Network, repeats: int) -> float:
+    # Each think time differs a little, so that no answer comes from the cache.
+    copies = [f"vary(net, c0: {{ think: {net.think[0] * (1 + copy * 1e-9)}s }})" for copy in range(repeats)]
+    plan = net.plan() + "".join(f"let n{place} = {copy}\n" for place, copy in enumerate(copies))
+    solving = run_plan(plan + "".join(f"show solve(n{place}).method\n" for place in range(repeats)), runs=5)
+    idle = run_plan(plan + "".join(f"show len(n{place}.stations)\n" for place in range(repeats)), runs=5)
+    return (solving.wall - idle.wall) / repeats
+
+
+def against_peers(what: str, net: Network, repeats: int) -> None:
     ours = run_plan(net.plan() + "show solve(net)", runs=10)
+    each = solve_time(net, repeats)
     result = json.loads(ours.stdout)["shown"][0]
     peers = {"line-solver": line_solver(net), "Octave": octave(net)}
     figures = [
         f"{name} {seconds:.3g} s (throughput off by {abs(throughput / result['throughput']['c0'] - 1):.0e})"
         for name, (seconds, throughput) in peers.items()
     ]
-    ratio = min(seconds for seconds, _ in peers.values()) / ours.wall
-    figure = f"{ours.wall * 1e3:.1f} ms, {result['method']}; {', '.join(figures)}; {ratio:.0f} times"
+    ratio = min(seconds for seconds, _ in peers.values()) / each
+    own = f"{each * 1e3:.2f} ms, {result['method']} ({ours.wall * 1e3:.0f} ms with start-up)"
+    figure = f"{own}; {', '.join(figures)}; {ratio:.0f} times"
     report(f"`solve`, {what}", figure, "50 times", ratio >= 50)
 
 
@@ -101,9 +113,9 @@ def at_two_sizes(what: str, usual: str, tenfold: str) -> None:
 
 
 def main() -> None:
-    against_peers("20 stations, 10,000 users", network(20, 1, 10_000))
-    against_peers("the same with pools of up to 16", network(20, 1, 10_000, (1, 4, 1, 16)))
-    against_peers("10 stations, 4 classes of 25", network(10, 4, 25))
+    against_peers("20 stations, 10,000 users", network(20, 1, 10_000), 200)
+    against_peers("the same with pools of up to 16", network(20, 1, 10_000, (1, 4, 1, 16)), 10)
+    against_peers("10 stations, 4 classes of 25", network(10, 4, 25), 5)
     for what, pools in (("", (1,)), (", with pools of up to 64", (1, 4, 16, 64))):
         wall = run_plan(network(200, 20, 5000, pools).plan() + "show solve(net)").wall
         report(f"`solve`, 200 stations, 20 classes of 5,000{what}", f"{wall * 1e3:.0f} ms", "1 s", wall < 1)

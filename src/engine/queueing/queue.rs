@@ -3,7 +3,7 @@
 //! With c servers of which open classes keep a busy, the station's generating function in the closed load x is
 //! P(x) / (1 − x/(c − a)), where P(x) = Σ tₙ·xⁿ/n! has c terms, all positive.
 
-use crate::model::network::Network;
+use crate::model::network::{Class, Network};
 
 pub struct Queue {
     /// 1/(c − a).
@@ -25,6 +25,12 @@ pub fn visitors(network: &Network, station: usize, population: &[u64]) -> u64 {
 pub fn can_queue(network: &Network, station: usize, population: &[u64]) -> bool {
     let is_short = |servers| u64::from(servers) <= visitors(network, station, population);
     network.stations[station].servers.count().is_some_and(|own| is_short(own) || network.open_load(station) > 0.0)
+}
+
+/// The part of a class's cycle in which it cannot wait: thinking, and the stations with no queue.
+pub fn delay(class: &Class, queues: &[Option<Queue>]) -> f64 {
+    class.think()
+        + class.demands.iter().zip(queues).filter(|(_, queue)| queue.is_none()).map(|(time, _)| time).sum::<f64>()
 }
 
 impl Queue {

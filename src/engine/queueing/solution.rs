@@ -30,6 +30,16 @@ pub struct Solution {
 }
 
 impl Solution {
+    /// What a solver starts from: each time is its demand, and only open classes have a throughput.
+    pub(super) fn without_waiting(network: &Network, population: &[u64], method: Method) -> Self {
+        Self {
+            method,
+            population: population.to_vec(),
+            throughput: network.classes.iter().map(|class| class.rate().unwrap_or(0.0)).collect(),
+            residence: network.classes.iter().map(|class| class.demands.clone()).collect(),
+        }
+    }
+
     pub fn users(&self) -> u64 {
         self.population.iter().sum()
     }

@@ -134,11 +134,14 @@ fn a_pool_follows_the_machine_repairman_chain() {
 #[test]
 fn splitting_a_class_in_two_changes_no_station() {
     let demands: &[f64] = &[0.9, 0.1, 0.5, 2.0];
-    let open = (Load::Open { rate: 3.0 }, &[1.0, 0.1, 0.0, 1.0][..]);
-    let whole = network(&[12, 1, 6, 0], &[(closed(300, 30.0), demands), open]);
-    let split = network(&[12, 1, 6, 0], &[(closed(220, 30.0), demands), open, (closed(80, 30.0), demands)]);
-    let (whole, split) = (solved(&whole, Method::Exact), solved(&split, Method::Exact));
-    (0..4).for_each(|station| assert_near(split.queue(station), whole.queue(station), 1e-10));
+    let open = (Load::Open { rate: 0.5 }, &[1.0, 0.1, 0.0, 1.0][..]);
+    // With single servers, this also sets the recursion against the convolution.
+    for servers in [[12, 1, 6, 0], [1, 1, 1, 0]] {
+        let whole = network(&servers, &[(closed(300, 30.0), demands), open]);
+        let split = network(&servers, &[(closed(220, 30.0), demands), open, (closed(80, 30.0), demands)]);
+        let (whole, split) = (solved(&whole, Method::Exact), solved(&split, Method::Exact));
+        (0..4).for_each(|station| assert_near(split.queue(station), whole.queue(station), 1e-10));
+    }
 }
 
 #[test]

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use self::fixed_point::{Equations, Means};
 use self::stretch::Stretch;
-use super::queue::Queue;
+use super::queue::{Queue, delay};
 use super::{Method, Solution};
 use crate::diagnostic::Result;
 use crate::model::network::Network;
@@ -77,11 +77,6 @@ pub fn solve(network: &Network, population: &[u64], watch: &Watch) -> Result<Sol
     let queues = Queue::all(network, population);
     let stations: Vec<usize> = (0..queues.len()).filter(|station| queues[*station].is_some()).collect();
     let classes: Vec<usize> = (0..population.len()).filter(|class| population[*class] > 0).collect();
-    let delay = |class: &usize| {
-        let class = &network.classes[*class];
-        class.think()
-            + class.demands.iter().zip(&queues).filter(|(_, own)| own.is_none()).map(|(time, _)| time).sum::<f64>()
-    };
     let stretches = queues.par_iter().flatten().map(|queue| {
         watch.check()?;
         Ok([0, 1, 2].map(|fewer| Stretch::new(queue, queue.visitors.saturating_sub(fewer))))
@@ -90,18 +85,13 @@ pub fn solve(network: &Network, population: &[u64], watch: &Watch) -> Result<Sol
         demands: DMatrix::from_fn(classes.len(), stations.len(), |row, column| {
             network.classes[classes[row]].demands[stations[column]]
         }),
-        delays: classes.iter().map(delay).collect(),
+        delays: classes.iter().map(|class| delay(&network.classes[*class], &queues)).collect(),
         users: classes.iter().map(|class| population[*class] as f64).collect(),
         stretches: stretches.collect::<Result<_>>()?,
     };
     let means = linearizer.solve(watch)?;
 
-    let mut solution = Solution {
-        method: Method::Approximate,
-        population: population.to_vec(),
-        throughput: network.classes.iter().map(|class| class.rate().unwrap_or(0.0)).collect(),
-        residence: network.classes.iter().map(|class| class.demands.clone()).collect(),
-    };
+    let mut solution = Solution::without_waiting(network, population, Method::Approximate);
     for (row, &class) in classes.iter().enumerate() {
         solution.throughput[class] = means.throughput[row];
         stations

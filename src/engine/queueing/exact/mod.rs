@@ -5,15 +5,16 @@
 
 mod lattice;
 mod real;
+mod recursion;
 
 use statrs::function::factorial::ln_factorial;
 
 use self::lattice::Lattice;
 use self::real::{Real, Wide};
-use super::queue::{Queue, can_queue, visitors};
+use super::queue::{Queue, can_queue, delay, visitors};
 use super::{Method, Solution};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::model::network::Network;
+use crate::model::network::{Network, Servers};
 use crate::watch::Watch;
 
 /// The most combinations of users, which bounds memory.
@@ -30,6 +31,15 @@ fn states(population: &[u64]) -> f64 {
 fn fits_doubles(population: &[u64]) -> bool {
     const LOG_RANGE: f64 = 600.0;
     population.iter().map(|users| ln_factorial(*users)).sum::<f64>() < LOG_RANGE
+}
+
+/// The only class with users, if there is one and no station has several servers to queue for.
+fn simple_class(network: &Network, population: &[u64]) -> Option<usize> {
+    let is_single = |station: usize| {
+        network.stations[station].servers == Servers::Count(1) || !can_queue(network, station, population)
+    };
+    let mut classes = (0..population.len()).filter(|class| population[*class] > 0);
+    classes.next().filter(|_| classes.next().is_none() && (0..network.stations.len()).all(is_single))
 }
 
 /// The sweeps over all combinations of users.
@@ -49,7 +59,7 @@ pub fn work(network: &Network, population: &[u64]) -> f64 {
         return f64::INFINITY;
     }
     let classes = population.iter().filter(|users| **users > 0).count() as f64;
-    let each = if fits_doubles(population) { 1.0 } else { WIDE_COST };
+    let each = if fits_doubles(population) || simple_class(network, population).is_some() { 1.0 } else { WIDE_COST };
     states(population) * (classes + 1.0) * each * sweeps(network, population)
 }
 
@@ -68,48 +78,43 @@ pub fn solve(network: &Network, populations: &[&[u64]], watch: &Watch) -> Result
         return Err(Diagnostic::error("this network is too large to solve exactly")
             .help(format!("it is over the limit of {limit}; leave `method` out to get the approximation")));
     }
+    let queues = Queue::all(network, &largest);
+    let mut solutions: Vec<Solution> =
+        populations.iter().map(|own| Solution::without_waiting(network, own, Method::Exact)).collect();
+    if let Some(class) = simple_class(network, &largest) {
+        recursion::solve(network, &queues, class, &mut solutions, watch)?;
+        return Ok(solutions);
+    }
     let progress = watch.progress("solving exactly", sweeps(network, &largest) as u64);
-    let mut convolution = Convolution::new(network, populations, &largest, Lattice::new(&largest, &progress));
-    if fits_doubles(&largest) { convolution.run::<f64>() } else { convolution.run::<Wide>() }?;
+    let (lattice, cycles) = (Lattice::new(&largest, &progress), lone_cycles(network, &queues));
+    let mut convolution = Convolution { network, lattice, cycles, solutions };
+    if fits_doubles(&largest) { convolution.run::<f64>(&queues) } else { convolution.run::<Wide>(&queues) }?;
     Ok(convolution.solutions)
 }
 
 struct Convolution<'a> {
     network: &'a Network,
     lattice: Lattice<'a>,
-    queues: Vec<Option<Queue>>,
     /// The cycle time of each class with no other user about. Demands are counted in it, to keep terms near 1.
     cycles: Vec<f64>,
     solutions: Vec<Solution>,
 }
 
-impl<'a> Convolution<'a> {
-    fn new(network: &'a Network, populations: &[&[u64]], largest: &[u64], lattice: Lattice<'a>) -> Self {
-        let queues = Queue::all(network, largest);
-        let cycles = network.classes.iter().map(|class| {
-            let stretches = queues.iter().map(|queue| queue.as_ref().map_or(1.0, |queue| queue.stretch(0)));
-            class.think() + class.demands.iter().zip(stretches).map(|(demand, stretch)| demand * stretch).sum::<f64>()
-        });
-        let unsolved = |population: &&[u64]| Solution {
-            method: Method::Exact,
-            population: population.to_vec(),
-            throughput: network.classes.iter().map(|class| class.rate().unwrap_or(0.0)).collect(),
-            residence: network.classes.iter().map(|class| class.demands.clone()).collect(),
-        };
-        let (cycles, solutions) = (cycles.collect(), populations.iter().map(unsolved).collect());
-        Self { network, lattice, queues, cycles, solutions }
-    }
+fn lone_cycles(network: &Network, queues: &[Option<Queue>]) -> Vec<f64> {
+    let cycles = network.classes.iter().map(|class| {
+        let stretches = queues.iter().map(|queue| queue.as_ref().map_or(1.0, |queue| queue.stretch(0)));
+        class.think() + class.demands.iter().zip(stretches).map(|(demand, stretch)| demand * stretch).sum::<f64>()
+    });
+    cycles.collect()
+}
 
+impl Convolution<'_> {
     fn weights(&self, station: usize) -> Vec<f64> {
         self.network.classes.iter().zip(&self.cycles).map(|(class, cycle)| class.demands[station] / cycle).collect()
     }
 
-    fn run<T: Real>(&mut self) -> Result<()> {
-        let queues = std::mem::take(&mut self.queues);
-        let delays = self.network.classes.iter().zip(&self.cycles).map(|(class, cycle)| {
-            let unqueued = class.demands.iter().zip(&queues).filter(|(_, queue)| queue.is_none());
-            (class.think() + unqueued.map(|(demand, _)| demand).sum::<f64>()) / cycle
-        });
+    fn run<T: Real>(&mut self, queues: &[Option<Queue>]) -> Result<()> {
+        let delays = self.network.classes.iter().zip(&self.cycles).map(|(class, cycle)| delay(class, queues) / cycle);
         let mut denominators: Vec<T> = self.lattice.exponential(&delays.collect::<Vec<f64>>());
         let queues: Vec<(usize, &Queue)> =
             queues.iter().enumerate().filter_map(|(station, queue)| Some((station, queue.as_ref()?))).collect();

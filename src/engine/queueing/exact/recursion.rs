@@ -1,0 +1,46 @@
+//! Reiser and Lavenberg's recursion, which is stable and quickest for one closed class and single servers.
+
+use crate::diagnostic::Result;
+use crate::engine::queueing::Solution;
+use crate::engine::queueing::queue::{Queue, delay};
+use crate::model::network::Network;
+use crate::watch::Watch;
+
+const USERS_BETWEEN_CHECKS: u64 = 1 << 12;
+
+/// Fills in `solutions`, which have no waiting yet and users only of `class`.
+pub fn solve(
+    network: &Network,
+    queues: &[Option<Queue>],
+    class: usize,
+    solutions: &mut [Solution],
+    watch: &Watch,
+) -> Result<()> {
+    let own = &network.classes[class];
+    let stations: Vec<(usize, f64)> =
+        queues.iter().enumerate().filter_map(|(station, queue)| Some((station, queue.as_ref()?.slowness))).collect();
+    let demands: Vec<f64> = stations.iter().map(|(station, slowness)| own.demands[*station] * slowness).collect();
+    let delay = delay(own, queues);
+    let mut order: Vec<&mut Solution> = solutions.iter_mut().collect();
+    order.sort_by_key(|solution| solution.population[class]);
+
+    let (mut users, mut throughput, mut times) = (0, 0.0, vec![0.0; demands.len()]);
+    for solution in order {
+        while users < solution.population[class] {
+            users += 1;
+            times.iter_mut().zip(&demands).for_each(|(time, demand)| *time = demand * (1.0 + throughput * *time));
+            throughput = users as f64 / (delay + times.iter().sum::<f64>());
+            if users.is_multiple_of(USERS_BETWEEN_CHECKS) {
+                watch.check()?;
+            }
+        }
+        solution.throughput[class] = throughput;
+        for (&(station, slowness), &time) in stations.iter().zip(&times) {
+            for (other, residence) in solution.residence.iter_mut().enumerate() {
+                let found = residence[station] * slowness * (1.0 + throughput * time);
+                residence[station] = if other == class && users > 0 { time } else { found };
+            }
+        }
+    }
+    Ok(())
+}
