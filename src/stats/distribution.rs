@@ -61,6 +61,18 @@ impl Distribution {
         Ok(Self::Empirical(values.into()))
     }
 
+    /// The same shape with every time multiplied by `factor`.
+    pub fn scaled(&self, factor: f64) -> Self {
+        match self {
+            Self::Constant(value) => Self::Constant(value * factor),
+            Self::Exponential { mean } => Self::Exponential { mean: mean * factor },
+            Self::Lognormal { mu, sigma } => Self::Lognormal { mu: mu + factor.ln(), sigma: *sigma },
+            Self::Gamma { mean, cv, .. } => Self::gamma(mean * factor, *cv),
+            Self::Pareto { least, shape } => Self::Pareto { least: least * factor, shape: *shape },
+            Self::Empirical(values) => Self::Empirical(values.iter().map(|value| value * factor).collect()),
+        }
+    }
+
     pub fn mean(&self) -> f64 {
         match self {
             Self::Constant(mean) | Self::Exponential { mean } | Self::Gamma { mean, .. } => *mean,

@@ -1,1 +1,179 @@
-//! Requests over time.
+//! Traffic over time: stretches of rates, counts or logged requests, and closed-loop users.
+
+mod clock;
+pub mod shapes;
+mod source;
+
+use std::sync::Arc;
+
+pub use clock::{NANOS_PER_SECOND, Nanos, nanos, seconds};
+pub use source::{Source, Spacing, Step};
+
+use crate::diagnostic::{Diagnostic, Result};
+use crate::stats::distribution::Distribution;
+use crate::units::{Quantity, human_number};
+
+/// Ten years, in seconds.
+pub const LONGEST: f64 = 3650.0 * 86_400.0;
+pub const MOST_PIECES: usize = 100_000;
+pub const MOST_LANES: usize = 1000;
+pub const MOST_USERS: u32 = 1_000_000;
+
+/// The part of a source between `from` and `to` on its own clock, placed at `start` and multiplied by `factor`.
+#[derive(Clone, Debug)]
+pub struct Piece {
+    pub source: Arc<Source>,
+    pub from: Nanos,
+    pub to: Nanos,
+    pub start: Nanos,
+    pub factor: f64,
+}
+
+impl Piece {
+    pub fn end(&self) -> Nanos {
+        self.start + (self.to - self.from)
+    }
+
+    /// What is left of it between two times of the workload, on a clock that starts at the first.
+    fn clipped(&self, from: Nanos, to: Nanos) -> Option<Self> {
+        let (start, end) = (self.start.max(from), self.end().min(to));
+        let own = |time: Nanos| self.from + (time - self.start);
+        (start < end).then(|| Self { from: own(start), to: own(end), start: start - from, ..self.clone() })
+    }
+}
+
+/// Users who each think, send a request and wait for the answer, over and over.
+#[derive(Clone, Debug)]
+pub struct Crowd {
+    pub start: Nanos,
+    pub end: Nanos,
+    pub users: f64,
+    pub think: Distribution,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Workload {
+    pub duration: Nanos,
+    /// Lanes run side by side. The pieces of one lane are in order and do not overlap.
+    pub lanes: Vec<Vec<Piece>>,
+    pub crowds: Vec<Crowd>,
+    /// The time of its start in nanoseconds since 1970, if it was recorded.
+    pub began: Option<i64>,
+}
+
+impl Workload {
+    pub fn of(source: Source, duration: Nanos) -> Self {
+        let piece = Piece { source: Arc::new(source), from: 0, to: duration, start: 0, factor: 1.0 };
+        Self { duration, lanes: vec![vec![piece]], ..Self::default() }
+    }
+
+    pub fn of_users(users: u32, think: Distribution, duration: f64) -> Self {
+        let crowd = Crowd { start: 0, end: nanos(duration), users: f64::from(users), think };
+        Self { duration: crowd.end, crowds: vec![crowd], ..Self::default() }
+    }
+
+    pub fn seconds(&self) -> f64 {
+        seconds(self.duration)
+    }
+
+    /// The requests expected between two times, without those of closed-loop users.
+    pub fn requests_between(&self, from: Nanos, to: Nanos) -> f64 {
+        let overlapping = self.lanes.iter().flat_map(|lane| {
+            let first = lane.partition_point(|piece| piece.end() <= from);
+            lane[first..].iter().take_while(|piece| piece.start < to).filter_map(|piece| piece.clipped(from, to))
+        });
+        overlapping.map(|piece| piece.factor * piece.source.requests_between(piece.from, piece.to)).sum()
+    }
+
+    pub fn requests(&self) -> f64 {
+        self.requests_between(0, self.duration)
+    }
+
+    /// The mean rate between two times, if closed-loop users get each answer after `latency` seconds.
+    pub fn rate_between(&self, from: Nanos, to: Nanos, latency: f64) -> f64 {
+        let sent = |crowd: &Crowd| {
+            let present = seconds(crowd.end.min(to).saturating_sub(crowd.start.max(from)));
+            crowd.users * present / (crowd.think.mean() + latency).max(1e-9)
+        };
+        (self.requests_between(from, to) + self.crowds.iter().map(sent).sum::<f64>()) / seconds(to - from)
+    }
+
+    /// The longest time over which its sources give only a total: detail finer than this is not in the data.
+    pub fn grain(&self) -> Nanos {
+        self.lanes.iter().flatten().map(|piece| piece.source.grain()).max().unwrap_or(0)
+    }
+
+    pub fn scaled(&self, by: f64) -> Self {
+        let mut scaled = self.clone();
+        scaled.lanes.iter_mut().flatten().for_each(|piece| piece.factor *= by);
+        scaled.crowds.iter_mut().for_each(|crowd| crowd.users *= by);
+        scaled
+    }
+
+    /// The part between two times, which must be in order and inside the workload.
+    pub fn sliced(&self, from: Nanos, to: Nanos) -> Self {
+        let lanes = self.lanes.iter().map(|lane| lane.iter().filter_map(|piece| piece.clipped(from, to)).collect());
+        let present = self.crowds.iter().filter(|crowd| crowd.start < to && crowd.end > from);
+        let clip = |crowd: &Crowd| Crowd {
+            start: crowd.start.max(from) - from,
+            end: crowd.end.min(to) - from,
+            ..crowd.clone()
+        };
+        Self {
+            duration: to - from,
+            lanes: lanes.collect(),
+            crowds: present.map(clip).collect(),
+            began: self.began.map(|began| began.saturating_add_unsigned(from)),
+        }
+    }
+
+    /// `parts`, one after another.
+    pub fn joined<'a>(parts: impl IntoIterator<Item = &'a Self>) -> Result<Self> {
+        let (mut whole, mut pieces) = (Self::default(), 0);
+        for part in parts {
+            let offset = whole.duration;
+            whole.began = if offset == 0 { part.began } else { whole.began };
+            whole.lanes.resize(whole.lanes.len().max(part.lanes.len()), vec![]);
+            for (lane, added) in whole.lanes.iter_mut().zip(&part.lanes) {
+                lane.extend(added.iter().map(|piece| Piece { start: piece.start + offset, ..piece.clone() }));
+            }
+            let moved = |crowd: &Crowd| Crowd { start: crowd.start + offset, end: crowd.end + offset, ..crowd.clone() };
+            whole.crowds.extend(part.crowds.iter().map(moved));
+            whole.duration += part.duration;
+            pieces += part.pieces();
+            whole.check_size(pieces)?;
+        }
+        Ok(whole)
+    }
+
+    /// `parts`, all at once from their starts.
+    pub fn summed<'a>(parts: impl IntoIterator<Item = &'a Self>) -> Result<Self> {
+        let (mut whole, mut pieces) = (Self::default(), 0);
+        for part in parts {
+            whole.began = whole.began.or(part.began);
+            whole.duration = whole.duration.max(part.duration);
+            whole.lanes.extend(part.lanes.iter().cloned());
+            whole.crowds.extend(part.crowds.iter().cloned());
+            pieces += part.pieces();
+            whole.check_size(pieces)?;
+        }
+        Ok(whole)
+    }
+
+    fn pieces(&self) -> usize {
+        self.crowds.len() + self.lanes.iter().map(Vec::len).sum::<usize>()
+    }
+
+    fn check_size(&self, pieces: usize) -> Result<()> {
+        let limit = if self.seconds() > LONGEST {
+            format!("last at most {}", Quantity::seconds(LONGEST))
+        } else if pieces > MOST_PIECES {
+            format!("be made of at most {} parts", human_number(MOST_PIECES as f64))
+        } else if self.lanes.len() > MOST_LANES {
+            format!("be the sum of at most {MOST_LANES} others")
+        } else {
+            return Ok(());
+        };
+        Err(Diagnostic::error(format!("a workload can {limit}")).at(&[], "this is over the limit"))
+    }
+}

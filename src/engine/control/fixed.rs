@@ -1,0 +1,29 @@
+//! No autoscaling.
+
+use super::{Control, Controller, Decision, Deployment, Observation, Overrides};
+use crate::diagnostic::Result;
+
+/// Always this many replicas, whatever the service's limits.
+#[derive(Clone, Copy, Debug)]
+pub struct Fixed(pub u32);
+
+impl Controller for Fixed {
+    fn period(&self) -> f64 {
+        15.0
+    }
+
+    fn overrides(&self) -> Overrides {
+        let count = Some(self.0);
+        Overrides { min_replicas: count, max_replicas: count, start_replicas: count, cpu_request: None }
+    }
+
+    fn start(&self, _: &Deployment) -> Result<Box<dyn Control>> {
+        Ok(Box::new(*self))
+    }
+}
+
+impl Control for Fixed {
+    fn decide(&mut self, _: &Observation) -> Result<Decision> {
+        Ok(Decision { replicas: self.0, reason: "the size is fixed".into() })
+    }
+}

@@ -1,0 +1,81 @@
+//! What a controller is, and what it may know.
+
+use std::any::Any;
+
+use super::Observation;
+use crate::diagnostic::Result;
+use crate::model::service::{Service, Slo};
+
+/// An immutable description of an autoscaler.
+pub trait Controller: Any + Send + Sync {
+    /// The seconds between decisions.
+    fn period(&self) -> f64;
+
+    fn overrides(&self) -> Overrides {
+        Overrides::default()
+    }
+
+    /// Fresh state for one run. It fails if the service lacks something that the controller needs.
+    fn start(&self, deployment: &Deployment) -> Result<Box<dyn Control>>;
+}
+
+/// A controller during one run.
+pub trait Control: Send {
+    /// The caller holds the answer to the deployment's limits.
+    fn decide(&mut self, now: &Observation) -> Result<Decision>;
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Decision {
+    pub replicas: u32,
+    /// Why, in plain words.
+    pub reason: String,
+}
+
+/// Settings that a controller brings with it.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Overrides {
+    pub min_replicas: Option<u32>,
+    pub max_replicas: Option<u32>,
+    pub cpu_request: Option<f64>,
+    /// Used unless the service states its own.
+    pub start_replicas: Option<u32>,
+}
+
+/// What a live controller may know of its service. Service times are not part of it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Deployment {
+    pub min_replicas: u32,
+    pub max_replicas: u32,
+    pub workers: u32,
+    /// The mean seconds from asking for a replica to its being ready, on a node that is there.
+    pub startup: f64,
+    pub slo: Option<Slo>,
+    /// Cores for each replica.
+    pub cpu_request: f64,
+}
+
+impl Deployment {
+    pub fn of(service: &Service, overrides: Overrides) -> Self {
+        let max_replicas =
+            overrides.max_replicas.unwrap_or(service.max_replicas.max(overrides.min_replicas.unwrap_or(0)));
+        Self {
+            min_replicas: overrides.min_replicas.unwrap_or(service.min_replicas).min(max_replicas),
+            max_replicas,
+            workers: service.workers,
+            startup: service.startup.mean(),
+            slo: service.slo,
+            cpu_request: overrides.cpu_request.unwrap_or(service.cpu_request()),
+        }
+    }
+
+    /// `decision` inside the limits, with a reason that says so if they changed it.
+    pub fn limit(&self, decision: Decision) -> Decision {
+        let replicas = decision.replicas.clamp(self.min_replicas, self.max_replicas);
+        if replicas == decision.replicas {
+            return decision;
+        }
+        let limit = if replicas < decision.replicas { "maximum" } else { "minimum" };
+        Decision { replicas, reason: format!("{}; held at the {limit} of {replicas}", decision.reason) }
+    }
+}

@@ -1,0 +1,121 @@
+//! Workloads made from others.
+
+use std::sync::Arc;
+
+use super::shapes::rate;
+use super::{WORKLOAD, WORKLOAD_TYPE, peak_rate};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::library::{Args, COUNT, Field, Function, NUMBER, TIME, Type, Value};
+use crate::model::workload::{MOST_PIECES, Workload, nanos};
+use crate::units::Quantity;
+
+const WORKLOADS: Field = Field::new("workloads", Type::List(&WORKLOAD_TYPE), "The workloads.");
+
+pub(super) static SCALE: Function = Function {
+    name: "scale",
+    help: "A workload with the same shape and more or less traffic. Give one of `by`, `mean` and `peak`.",
+    params: &[&[
+        WORKLOAD,
+        Field::new("by", NUMBER, "What to multiply the traffic by.").optional().positional().at_most(1e9),
+        rate("mean", "The mean rate to reach.").optional(),
+        rate("peak", "The rate to reach in the busiest minute.").optional(),
+    ]],
+    result: WORKLOAD_TYPE,
+    example: "show scale(daily(low: 20/s, high: 200/s), by: 3)",
+    cheap: true,
+    check: Some(|args| match ["by", "mean", "peak"].iter().filter(|name| args.given(name).is_some()).count() {
+        1 => Ok(()),
+        _ => Err(Diagnostic::error("`scale` takes one of `by`, `mean` and `peak`")
+            .at(&[], "")
+            .help("write `by: 3` for three times the traffic, or `mean: 200/s`")),
+    }),
+    run: |args, _| {
+        let workload: Arc<Workload> = args.get("workload")?;
+        let (target, present) = match (args.get("by")?, args.get::<Option<f64>>("mean")?) {
+            (Some(by), _) => return Ok(Value::thing(workload.scaled(by))),
+            _ if !workload.crowds.is_empty() => {
+                return Err(Diagnostic::error("closed-loop users have no rate of their own")
+                    .at(&["workload"], "")
+                    .help("multiply their number with `by:`"));
+            }
+            (None, Some(mean)) => (mean, workload.requests() / workload.seconds()),
+            (None, None) => (args.get("peak")?, peak_rate(&workload)),
+        };
+        if !(target / present).is_finite() {
+            return Err(
+                Diagnostic::error("a workload with no requests cannot be scaled to a rate").at(&["workload"], "")
+            );
+        }
+        Ok(Value::thing(workload.scaled(target / present)))
+    },
+};
+
+pub(super) static SLICE: Function = Function {
+    name: "slice",
+    help: "A part of a workload. Times count from its start, and are clamped to its end.",
+    params: &[&[
+        WORKLOAD,
+        Field::new("from", TIME, "Where the part starts.").default("0s"),
+        Field::new("to", TIME, "Where it ends; by default at the end.").optional(),
+    ]],
+    result: WORKLOAD_TYPE,
+    example: "show slice(daily(low: 20/s, high: 200/s), from: 9h, to: 17h)",
+    cheap: true,
+    check: None,
+    run: |args, _| {
+        let workload: Arc<Workload> = args.get("workload")?;
+        let from = nanos(args.get("from")?);
+        let to = args.get::<Option<f64>>("to")?.map_or(workload.duration, nanos).min(workload.duration);
+        if from >= to {
+            return Err(Diagnostic::error("this slice is empty")
+                .at(&["from"], format!("the workload lasts {}", Quantity::seconds(workload.seconds())))
+                .help("`from` must come before `to` and before the end, both counted from the workload's start"));
+        }
+        Ok(Value::thing(workload.sliced(from, to)))
+    },
+};
+
+fn parts(args: &Args) -> Result<Vec<Arc<Workload>>> {
+    let parts: Vec<Arc<Workload>> = args.get("workloads")?;
+    if parts.is_empty() {
+        return Err(Diagnostic::error(format!("`{}` needs at least one workload", args.function.name))
+            .at(&["workloads"], "this is empty"));
+    }
+    Ok(parts)
+}
+
+pub(super) static CONCAT: Function = Function {
+    name: "concat",
+    help: "Workloads one after another.",
+    params: &[&[WORKLOADS]],
+    result: WORKLOAD_TYPE,
+    example: "show concat([ramp(from: 0/s, to: 100/s, duration: 5min), constant(100/s, duration: 25min)])",
+    cheap: true,
+    check: None,
+    run: |args, _| Workload::joined(parts(args)?.iter().map(Arc::as_ref)).map(Value::thing),
+};
+
+pub(super) static REPEAT: Function = Function {
+    name: "repeat",
+    help: "A workload several times over.",
+    params: &[&[WORKLOAD, Field::new("times", COUNT, "How many times.").at_least(1.0).at_most(MOST_PIECES as f64)]],
+    result: WORKLOAD_TYPE,
+    example: "show repeat(steps([10/s, 80/s], each: 5min), times: 6)",
+    cheap: true,
+    check: None,
+    run: |args, _| {
+        let workload: Arc<Workload> = args.get("workload")?;
+        Workload::joined(std::iter::repeat_n(&*workload, args.get("times")?)).map(Value::thing)
+    },
+};
+
+pub(super) static SUM: Function = Function {
+    name: "sum",
+    help: "Workloads at the same time, each from its own start.",
+    params: &[&[WORKLOADS]],
+    result: WORKLOAD_TYPE,
+    example: "show sum([daily(low: 20/s, high: 200/s), spike(0/s, peak: 300/s, at: 18h, hold: 10min, duration: 1d)])",
+    cheap: true,
+    check: None,
+    run: |args, _| Workload::summed(parts(args)?.iter().map(Arc::as_ref)).map(Value::thing),
+};

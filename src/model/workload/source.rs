@@ -1,0 +1,70 @@
+//! Where the requests of a workload come from.
+
+use super::Nanos;
+
+/// A stretch of time with an even chance of a request throughout.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Step {
+    pub start: Nanos,
+    pub end: Nanos,
+    pub requests: f64,
+}
+
+impl Step {
+    /// The part between two times, which must overlap it.
+    pub fn clipped(self, from: Nanos, to: Nanos) -> Self {
+        let (start, end) = (self.start.max(from), self.end.min(to));
+        Self { start, end, requests: self.requests * ((end - start) as f64 / (self.end - self.start) as f64) }
+    }
+}
+
+/// How a step's requests are placed in it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Spacing {
+    /// Independent arrivals; the step's count is only their mean.
+    Poisson,
+    /// Exactly the step's count, at random times.
+    Spread,
+    /// Exactly the step's count, at equal distances.
+    Even,
+    /// Each second's requests all at its start.
+    Burst,
+}
+
+impl Spacing {
+    pub const NAMES: &[&str] = &["poisson", "spread", "even", "burst"];
+
+    pub fn named(name: &str) -> Option<Self> {
+        let all = [Self::Poisson, Self::Spread, Self::Even, Self::Burst];
+        Self::NAMES.iter().position(|own| *own == name).map(|place| all[place])
+    }
+}
+
+#[derive(Debug)]
+pub enum Source {
+    /// The steps are in order, not empty, and do not overlap. `grain` is the interval of a measured series, else 0.
+    Steps { steps: Vec<Step>, spacing: Spacing, grain: Nanos },
+    /// Sorted times of single requests, each of which really came up to `blur` later.
+    Log { times: Vec<Nanos>, blur: Nanos },
+}
+
+impl Source {
+    pub fn requests_between(&self, from: Nanos, to: Nanos) -> f64 {
+        match self {
+            Self::Steps { steps, .. } => {
+                let later = &steps[steps.partition_point(|step| step.end <= from)..];
+                later.iter().take_while(|step| step.start < to).map(|step| step.clipped(from, to).requests).sum()
+            }
+            Self::Log { times, .. } => {
+                (times.partition_point(|time| *time < to) - times.partition_point(|time| *time < from)) as f64
+            }
+        }
+    }
+
+    pub fn grain(&self) -> Nanos {
+        match self {
+            Self::Steps { grain, .. } => *grain,
+            Self::Log { blur, .. } => *blur,
+        }
+    }
+}
