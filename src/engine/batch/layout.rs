@@ -24,6 +24,14 @@ const MEMORY_FRACTION: f64 = 0.6;
 /// What is left of a node for heaps, after the system's share and `spark.executor.memoryOverhead`.
 const HEAP_SHARE_OF_NODE: f64 = 0.75;
 
+/// A few tasks do not get in each other's way; contention sets in at about this many.
+const TASKS_THAT_CONTEND: f64 = 16.0;
+
+/// How crowded this many tasks at once are. A stage's `contention` times this is the logarithm of its slowdown.
+pub(super) fn crowd(tasks: f64) -> f64 {
+    (tasks / super::fit::knob("N0", TASKS_THAT_CONTEND)).ln_1p()
+}
+
 /// What a prediction is for. What is left out is as it was measured.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Target {
@@ -124,8 +132,11 @@ impl<'a> Layout<'a> {
 
         let executors = target.executors(run);
         let own_executors = run.rig.map_or(executors, |rig| rig.executors());
-        let crowd = |executors: f64| 1.0 + executors.min(run.tasks() as f64) / EXECUTORS_THAT_DOUBLE_BOOT;
-        let boot = run.executor_warmup * crowd(executors) / crowd(own_executors);
+        let widest = |slots: f64, count: &dyn Fn(&Stage) -> f64| run.stages.iter().map(count).fold(0.0, f64::max).min(slots);
+        let queue = |tasks: f64, slots: f64, executors: f64| 1.0 + executors * tasks / slots / EXECUTORS_THAT_DOUBLE_BOOT;
+        let own_crowd = queue(widest(change.own_slots, &|stage| stage.tasks.count() as f64), change.own_slots, own_executors);
+        let new_crowd = queue(widest(change.slots, &|stage| change.count(stage)), change.slots, executors);
+        let boot = run.executor_warmup * if run.rig.is_some() { new_crowd / own_crowd } else { 1.0 };
         let registering = if run.startup > 0.0 { STARTUP_PER_EXECUTOR * (executors - own_executors) } else { 0.0 };
         Ok(Self {
             loads: loads.collect(),
@@ -176,7 +187,7 @@ impl Change {
     fn load<'a>(&self, stage: &'a Stage, seed: u64, purpose: u64) -> Load<'a> {
         let (own_count, count) = (stage.tasks.count().max(1) as f64, self.count(stage));
         let merged = own_count / count.max(1.0);
-        let crowding = (count.clamp(1.0, self.slots) / own_count.min(self.own_slots)).powf(stage.contention);
+        let crowding = ((crowd(count.min(self.slots)) - crowd(own_count.min(self.own_slots))) * stage.contention).exp();
         let mut scale = (1.0 + stage.growth * (self.data - 1.0)) * crowding;
         if let Some(rebuild) = stage.rebuild.filter(|_| self.evicted != self.own_evicted) {
             let more = (self.evicted - self.own_evicted) * rebuild / stage.tasks.work().max(f64::MIN_POSITIVE);

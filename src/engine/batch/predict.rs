@@ -19,7 +19,7 @@ const DOUBT_OF_SPEED: f64 = 0.5;
 /// Eviction slows a run by up to this much more than rebuilding the blocks explains, through garbage collection.
 const CACHE_CLIFF: f64 = 3.0;
 /// Runs nearer to the target than about this, in the logarithm of cores and data, count the same.
-const NEAR: f64 = 0.15;
+const NEAR: f64 = 0.05;
 /// Drawn task times are replayed this often, and less often the more tasks there are.
 const MOST_DRAWS: usize = 100;
 const FEWEST_DRAWS: usize = 20;
@@ -76,7 +76,7 @@ fn distance(cores: u32, data: f64, target: &Target) -> f64 {
 }
 
 fn closeness(distance: f64) -> f64 {
-    1.0 / (NEAR * NEAR + distance * distance)
+    1.0 / (knob("NEAR", NEAR) + distance.powf(knob("P", 1.0)))
 }
 
 /// The runs to go by, each with its share of the say, the nearest first.

@@ -147,6 +147,10 @@ struct Scheduler<'a> {
     /// The slot that has been idle longest is first.
     free: VecDeque<usize>,
     booted: Vec<Option<f64>>,
+    per_executor: usize,
+    /// The executors that have run nothing, and how nearly it is the turn of one of them.
+    unused: usize,
+    turn: f64,
     spare: Vec<Vec<(usize, f64)>>,
 }
 
@@ -223,6 +227,9 @@ impl<'a> Scheduler<'a> {
             slots: (0..slots).map(|slot| (slot / per_executor, 0)).collect(),
             free: VecDeque::with_capacity(slots),
             booted: vec![None; slots.div_ceil(per_executor)],
+            per_executor,
+            unused: slots.div_ceil(per_executor),
+            turn: 0.5,
             spare: vec![],
         };
         scheduler.edges.sort_unstable();
@@ -260,7 +267,12 @@ impl<'a> Scheduler<'a> {
             let waiting = self.pools.iter_mut().filter_map(|pool| Some((pool.ready.peek()?.0, pool)));
             let Some(((_, stage), pool)) = waiting.min_by_key(|(first, pool)| (pool.running, *first)) else { return };
             let (load, progress) = (&self.loads[stage], &mut self.progress[stage]);
-            let Some(slot) = (if load.local { self.free.pop_back() } else { self.free.pop_front() }) else { return };
+            // Spark offers executors in random order, so an unused one gets a task in proportion to its cores.
+            let unused = (self.unused * self.per_executor) as f64 / self.free.len() as f64;
+            self.turn += if load.local { 0.0 } else if self.unused == 0 { 1.0 } else { unused.min(1.0) };
+            let spread = self.turn >= 1.0;
+            self.turn -= f64::from(u8::from(spread));
+            let Some(slot) = (if spread { self.free.pop_front() } else { self.free.pop_back() }) else { return };
             if progress.launched == 0 {
                 self.spans[stage].start = now;
                 progress.warm = self.spare.pop().unwrap_or_else(|| vec![(usize::MAX, 0.0); self.booted.len()]);
@@ -280,6 +292,7 @@ impl<'a> Scheduler<'a> {
         let (load, progress, executor) = (&self.loads[stage], &mut self.progress[stage], self.slots[slot].0);
         let warm = &mut progress.warm[executor];
         if warm.0 != stage {
+            self.unused -= usize::from(self.booted[executor].is_none());
             *warm = (stage, self.booted[executor].get_or_insert(now + self.boot).max(now) + load.warmup);
         }
         let (begins, time) = (warm.1.max(now), load.time(progress.launched));

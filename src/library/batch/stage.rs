@@ -47,7 +47,7 @@ pub(super) static STAGE: Function = Function {
         Field::new("overhead", TIME, "The part of a task's time that does not grow with its data.")
             .default("0s")
             .at_most(LONGEST),
-        Field::new("contention", NUMBER, "Tasks slow down as the number running at once, to this power.")
+        Field::new("contention", NUMBER, "Many tasks at once slow down as their number to this power.")
             .default("0")
             .at_most(1.0),
         Field::new("growth", SHARE, "The share of the work that grows with the data.").default("100%"),

@@ -162,7 +162,7 @@ pub struct Stage {
     pub warmup: f64,
     /// The part of each task's time that depends neither on its data nor on its neighbours.
     pub overhead: f64,
-    /// Tasks slow down as the number running at once, to this power.
+    /// With many tasks running at once, they slow down as their number to this power.
     pub contention: f64,
     /// The share of the work that is proportional to the input.
     pub growth: f64,

@@ -3,19 +3,23 @@
 use indexmap::IndexMap;
 
 use super::knob;
-use crate::engine::batch::layout::Target;
-use crate::model::app::{Run, Split, Stage, Trace};
+use crate::engine::batch::layout::{Target, crowd};
+use crate::model::app::{Run, Split, Stage, Tasks, Trace};
 
-/// A task that only moves data slows down as the number of such tasks to this power: doubling them adds a quarter.
-const CONTENTION_OF_PURE_IO: f64 = 0.3;
-/// Bytes a second for one task, to tell how much of its time went on moving data. Reading input is sequential;
-/// shuffled and written bytes cross the network and land on disks that other tasks are using.
-const INPUT_RATE: f64 = 200e6;
-const EXCHANGE_RATE: f64 = 20e6;
-/// How far a stage's exponent may be from that estimate, and how much its work varies between like runs. Their
-/// ratio sets how soon measurements outweigh the estimate.
-const CONTENTION_DOUBT: f64 = 0.15;
-const WORK_NOISE: f64 = 0.07;
+/// The contention of a task that only moves data: at scale, twice as many such tasks each take half as long again.
+const CONTENTION_OF_PURE_IO: f64 = 0.6;
+/// Bytes a second for one task, to tell how much of its time went on moving data. Output is far the slowest, as it is
+/// replicated over the network to storage that does not grow with the cluster.
+const TRANSFER_RATE: f64 = 200e6;
+const OUTPUT_RATE: f64 = 5e6;
+/// How much a stage's work varies between like runs; twice this if it only moves data. Against the doubts below, it
+/// sets how soon what several runs show outweighs the estimates from each.
+const WORK_NOISE: f64 = 0.15;
+const CONTENTION_DOUBT: f64 = 0.2;
+/// In seconds. Compiling goes on after the first wave of tasks, which only runs on other clusters reveal.
+const WARMUP_DOUBT: f64 = 1.0;
+/// No more of a stage's work than this is put down to such warm-up.
+const MOST_LATE_WARMUP: f64 = 0.8;
 /// Inputs within this ratio count as one size.
 const SAME_DATA: f64 = 1.25;
 
@@ -26,15 +30,23 @@ struct Sample {
     slots: f64,
     stages: f64,
     tasks: f64,
+    first_waves: f64,
     work: f64,
-    /// Sums weighted by work: of the logarithm of tasks running at once, and of the estimated exponent.
+    /// Means, weighted by work.
     crowd: f64,
     contention: f64,
 }
 
 impl Sample {
-    fn crowd(&self) -> f64 {
-        self.crowd / self.work
+    fn add(&mut self, stage: &Stage) {
+        let (work, tasks) = (variable_work(stage), stage.tasks.count() as f64);
+        self.stages += 1.0;
+        self.tasks += tasks;
+        self.first_waves += tasks.min(self.slots);
+        self.work += work;
+        let weight = work / self.work.max(f64::MIN_POSITIVE);
+        self.crowd += weight * (crowd(tasks.min(self.slots)) - self.crowd);
+        self.contention += weight * (stage.contention - self.contention);
     }
 
     fn work_per_stage(&self) -> f64 {
@@ -44,11 +56,11 @@ impl Sample {
 
 fn estimated_contention(trace: &Trace, cached: bool) -> f64 {
     let (traffic, work) = (trace.traffic, trace.work().max(f64::MIN_POSITIVE));
-    let exchanged = traffic.shuffle_read + traffic.shuffle_written * knob("SW", 1.0) + traffic.output + traffic.spilled;
     // Reading a cached block is logged as input, but moves nothing.
     let input = if cached { 0.0 } else { traffic.input };
-    let moving = traffic.blocked + input / knob("IR", INPUT_RATE) + exchanged / knob("ER", EXCHANGE_RATE);
-    knob("G0", 0.0) + knob("G", CONTENTION_OF_PURE_IO) * (moving.min(work - traffic.cpu) / work).max(0.0)
+    let transferred = input + traffic.shuffle_read + traffic.shuffle_written + traffic.spilled;
+    let moving = traffic.blocked + transferred / TRANSFER_RATE + traffic.output / knob("ER", OUTPUT_RATE);
+    knob("G", CONTENTION_OF_PURE_IO) * (moving.min(work - traffic.cpu) / work).max(0.0)
 }
 
 /// The work that depends on the data and on other tasks.
@@ -62,26 +74,26 @@ fn like_pairs(samples: &[Sample]) -> impl Iterator<Item = (&Sample, &Sample)> {
     pairs.filter(|(one, other)| (one.data / other.data).ln().abs() < SAME_DATA.ln())
 }
 
-/// What to add to the estimated exponent: a ridge regression of work on crowding.
-fn contention_shift(samples: &[Sample]) -> f64 {
+/// A ridge regression of the slowdown that contention does not yet explain on `cause`.
+fn unexplained(samples: &[Sample], doubt: f64, cause: impl Fn(&Sample, &Sample) -> f64) -> f64 {
     let (mut covariance, mut variance) = (0.0, 0.0);
     for (one, other) in like_pairs(samples) {
-        let crowding = one.crowd() - other.crowd();
         let slowdown = (one.work_per_stage() / one.data * other.data / other.work_per_stage()).ln();
-        let estimated = (one.contention / one.work + other.contention / other.work) / 2.0;
-        covariance += crowding * (slowdown - estimated * crowding);
-        variance += crowding * crowding;
+        let contention = one.contention.midpoint(other.contention);
+        let noise = (knob("WN", WORK_NOISE) * (1.0 + contention / CONTENTION_OF_PURE_IO)).powi(2);
+        covariance += cause(one, other) * (slowdown - contention * (one.crowd - other.crowd)) / noise;
+        variance += cause(one, other).powi(2) / noise;
     }
-    covariance / (variance + samples.len() as f64 * (knob("WN", WORK_NOISE) / CONTENTION_DOUBT).powi(2))
+    covariance / (variance + samples.len() as f64 / (doubt * doubt))
 }
 
 /// The fixed work and the work per unit of data, by least squares, if the samples differ enough in data.
-fn growth_line(samples: &[Sample], contention: f64) -> Option<(f64, f64)> {
+fn growth_line(samples: &[Sample]) -> Option<(f64, f64)> {
     let data = || samples.iter().map(|sample| sample.data);
     if data().fold(0.0, f64::max) < SAME_DATA * data().fold(f64::INFINITY, f64::min) {
         return None;
     }
-    let alone = |sample: &Sample| sample.work_per_stage() / (contention * sample.crowd()).exp();
+    let alone = |sample: &Sample| sample.work_per_stage() / (sample.contention * sample.crowd).exp();
     let count = samples.len() as f64;
     let (mean_data, mean_work) = (data().sum::<f64>() / count, samples.iter().map(alone).sum::<f64>() / count);
     let covariance: f64 = samples.iter().map(|sample| (sample.data - mean_data) * alone(sample)).sum();
@@ -100,51 +112,66 @@ fn shown_split(samples: &[Sample]) -> Option<Split> {
     first.filter(|_| verdicts.all(|verdict| verdict == first))
 }
 
-/// Sets each stage's contention, and corrects its growth and split where the runs show them.
-pub(super) fn fit(runs: &mut [Run]) {
+/// Learns something of each shape of stage from its samples, and applies that to every stage of the shape, which
+/// comes with its run's data and slots.
+fn learn<T>(runs: &mut [Run], from: impl Fn(&[Sample]) -> T, apply: impl Fn(&T, &mut Stage, &Sample)) {
+    let blank = |run: &Run| Sample { data: run.data, slots: run.slots().unwrap_or(1) as f64, ..Sample::default() };
     let mut shapes: IndexMap<u64, Vec<Sample>> = IndexMap::new();
-    for run in runs.iter_mut() {
-        let (data, slots) = (run.data, run.slots().unwrap_or(1) as f64);
+    // Rebuilding evicted blocks would pass for an effect of the cores or the data.
+    for run in runs.iter().filter(|run| Target::of(run).is_none_or(|target| target.evicted(run) == 0.0)) {
         let mut own: IndexMap<u64, Sample> = IndexMap::new();
-        for stage in &mut run.stages {
-            let Some(trace) = &stage.trace else { continue };
-            stage.contention = estimated_contention(trace, stage.rebuild.is_some());
-            let (work, tasks) = (variable_work(stage), stage.tasks.count() as f64);
-            let sample = own.entry(trace.shape).or_insert(Sample { data, slots, ..Sample::default() });
-            sample.stages += 1.0;
-            sample.tasks += tasks;
-            sample.work += work;
-            sample.crowd += work * tasks.clamp(1.0, slots).ln();
-            sample.contention += work * stage.contention;
+        for (stage, trace) in run.stages.iter().filter_map(|stage| Some((stage, stage.trace.as_ref()?))) {
+            own.entry(trace.shape).or_insert(blank(run)).add(stage);
         }
-        // Rebuilding evicted blocks would pass for an effect of the cores or the data.
-        if Target::of(run).is_none_or(|target| target.evicted(run) == 0.0) {
-            for (shape, sample) in own.into_iter().filter(|(_, sample)| sample.work > 0.0) {
-                shapes.entry(shape).or_default().push(sample);
-            }
+        for (shape, sample) in own.into_iter().filter(|(_, sample)| sample.work > 0.0) {
+            shapes.entry(shape).or_default().push(sample);
         }
     }
-    let fitted = |samples: &[Sample]| {
-        let shift = contention_shift(samples);
-        let estimated = samples.iter().map(|one| one.contention / one.work).sum::<f64>() / samples.len() as f64;
-        (shift, growth_line(samples, (estimated + shift).clamp(0.0, 1.0)), shown_split(samples))
-    };
-    let fits: IndexMap<u64, _> = shapes.iter().map(|(shape, samples)| (*shape, fitted(samples))).collect();
+    let learnt: IndexMap<u64, T> = shapes.iter().map(|(shape, samples)| (*shape, from(samples))).collect();
     for run in runs {
+        let own = blank(run);
         for stage in &mut run.stages {
-            let Some((shift, line, split)) = stage.trace.as_ref().and_then(|trace| fits.get(&trace.shape)) else {
-                continue;
-            };
-            stage.contention = (stage.contention + shift).clamp(0.0, 1.0);
-            if let Some((fixed, slope)) = line {
-                stage.growth = slope * run.data / (fixed + slope * run.data);
-            }
-            // The other splits come from Spark's own rules, and already say when they follow the cores.
-            match (stage.split, split) {
-                (Split::Fixed | Split::Cores, Some(shown)) => stage.split = *shown,
-                (Split::Blocks { .. }, Some(Split::Cores)) => stage.split = Split::Cores,
-                _ => {}
+            if let Some(learnt) = stage.trace.as_ref().and_then(|trace| learnt.get(&trace.shape)) {
+                apply(learnt, stage, &own);
             }
         }
     }
+}
+
+/// Moves `more` seconds of each core's work in a stage from its tasks to its warm-up.
+fn shift_warmup(more: f64, stage: &mut Stage, slots: f64) {
+    let (work, wave) = (stage.tasks.work(), slots.min(stage.tasks.count() as f64));
+    if let Tasks::Listed(times) = &stage.tasks
+        && more != 0.0
+        && work > 0.0
+    {
+        let more = more.clamp(-stage.warmup, MOST_LATE_WARMUP * variable_work(stage) / wave);
+        stage.tasks = Tasks::Listed(times.iter().map(|time| time * (1.0 - more * wave / work)).collect());
+        stage.warmup += more;
+    }
+}
+
+/// Sets each stage's contention, and corrects that, its warm-up, its growth and its split where the runs show them.
+pub(super) fn fit(runs: &mut [Run]) {
+    for stage in runs.iter_mut().flat_map(|run| &mut run.stages) {
+        stage.contention = stage.trace.as_ref().map_or(0.0, |own| estimated_contention(own, stage.rebuild.is_some()));
+    }
+    if runs.len() == 1 {
+        return;
+    }
+    let more_waves = |one: &Sample, other: &Sample| (one.first_waves - other.first_waves) / one.work.midpoint(other.work);
+    learn(runs, |all| unexplained(all, knob("WD", WARMUP_DOUBT), more_waves), |more, stage, run| shift_warmup(*more, stage, run.slots));
+    learn(
+        runs,
+        |all| unexplained(all, CONTENTION_DOUBT, |one, other| one.crowd - other.crowd),
+        |more, stage, _| stage.contention = (stage.contention + more).clamp(0.0, 1.0),
+    );
+    learn(runs, growth_line, |line, stage, run| {
+        stage.growth = line.map_or(stage.growth, |(fixed, slope)| slope * run.data / (fixed + slope * run.data));
+    });
+    // The other splits come from Spark's own rules, and already say when they follow the cores.
+    learn(runs, shown_split, |shown, stage, _| match (stage.split, *shown) {
+        (Split::Fixed | Split::Cores, Some(shown)) | (Split::Blocks { .. }, Some(shown @ Split::Cores)) => stage.split = shown,
+        _ => {}
+    });
 }
