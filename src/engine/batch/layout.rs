@@ -25,11 +25,11 @@ const MEMORY_FRACTION: f64 = 0.6;
 const HEAP_SHARE_OF_NODE: f64 = 0.75;
 
 /// A few tasks do not get in each other's way; contention sets in at about this many.
-const TASKS_THAT_CONTEND: f64 = 16.0;
+const TASKS_THAT_CONTEND: f64 = 8.0;
 
 /// How crowded this many tasks at once are. A stage's `contention` times this is the logarithm of its slowdown.
 pub(super) fn crowd(tasks: f64) -> f64 {
-    (tasks / super::fit::knob("N0", TASKS_THAT_CONTEND)).ln_1p()
+    (tasks / TASKS_THAT_CONTEND).ln_1p()
 }
 
 /// What a prediction is for. What is left out is as it was measured.
@@ -132,17 +132,16 @@ impl<'a> Layout<'a> {
 
         let executors = target.executors(run);
         let own_executors = run.rig.map_or(executors, |rig| rig.executors());
-        let widest = |slots: f64, count: &dyn Fn(&Stage) -> f64| run.stages.iter().map(count).fold(0.0, f64::max).min(slots);
-        let queue = |tasks: f64, slots: f64, executors: f64| 1.0 + executors * tasks / slots / EXECUTORS_THAT_DOUBLE_BOOT;
-        let own_crowd = queue(widest(change.own_slots, &|stage| stage.tasks.count() as f64), change.own_slots, own_executors);
-        let new_crowd = queue(widest(change.slots, &|stage| change.count(stage)), change.slots, executors);
-        let boot = run.executor_warmup * if run.rig.is_some() { new_crowd / own_crowd } else { 1.0 };
+        let own_counts = run.stages.iter().map(|stage| stage.tasks.count() as f64);
+        let own_queue = Change::boot_queue(own_counts, change.own_slots, own_executors);
+        let queue = Change::boot_queue(run.stages.iter().map(|stage| change.count(stage)), change.slots, executors);
+        let boot = run.executor_warmup * if run.rig.is_some() { queue / own_queue } else { 1.0 };
         let registering = if run.startup > 0.0 { STARTUP_PER_EXECUTOR * (executors - own_executors) } else { 0.0 };
         Ok(Self {
             loads: loads.collect(),
             slots: Slots { count: count as usize, per_executor: per_executor as usize, arrivals: &run.arrivals, boot },
             startup: (run.startup + registering).max(run.startup / 2.0),
-            idle: run.shutdown + run.waiting * change.share_of_waiting(run),
+            idle: run.shutdown + change.waiting(run),
             packing: run.packing,
         })
     }
@@ -168,20 +167,28 @@ impl Change {
         stage.split.count(stage.tasks.count(), self.own_slots, self.slots, 1.0 + stage.growth * (self.data - 1.0))
     }
 
-    fn share_of_waiting(&self, run: &Run) -> f64 {
+    /// The run's waiting, on the new cores.
+    fn waiting(&self, run: &Run) -> f64 {
         if run.waiting == 0.0 {
-            return 1.0;
+            return 0.0;
         }
-        if run.rig.is_some_and(|rig| rig.elastic) {
-            // A lower ceiling on executors is reached sooner.
-            return (self.slots / self.own_slots).min(1.0);
-        }
-        // Cores stand idle for locality only while tasks queue, and more cores shorten the queue.
         let (own, new) = run.stages.iter().fold((0.0, 0.0), |(own, new), stage| {
             let (work, count) = (stage.tasks.work(), stage.tasks.count() as f64);
             (own + work / count.clamp(1.0, self.own_slots), new + work / self.count(stage).clamp(1.0, self.slots))
         });
-        f64::min(new / own, 1.0)
+        if run.rig.is_some_and(|rig| rig.elastic) {
+            // A lower ceiling on executors is reached sooner, but that never makes the run shorter.
+            let sooner = run.waiting * self.slots / self.own_slots;
+            sooner.max(run.waiting - (new - own)).min(run.waiting)
+        } else {
+            // Cores stand idle for locality only while tasks queue, and more cores shorten the queue.
+            run.waiting * f64::min(new / own, 1.0)
+        }
+    }
+
+    /// How much longer than one alone the executors that start together take to fetch their code.
+    fn boot_queue(tasks: impl Iterator<Item = f64>, slots: f64, executors: f64) -> f64 {
+        1.0 + executors * (tasks.fold(0.0, f64::max) / slots).min(1.0) / EXECUTORS_THAT_DOUBLE_BOOT
     }
 
     fn load<'a>(&self, stage: &'a Stage, seed: u64, purpose: u64) -> Load<'a> {

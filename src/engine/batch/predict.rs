@@ -1,7 +1,6 @@
 //! The run time of an app on a target, with its interval.
 
-use super::fit::knob;
-use super::layout::{Layout, Target};
+use super::layout::{Layout, Target, crowd};
 use super::replay::Span;
 use super::{paper, risks};
 use crate::diagnostic::{Diagnostic, Result};
@@ -12,10 +11,12 @@ use crate::watch::Watch;
 const NINETY_PERCENT: f64 = 1.645;
 /// Standard deviations of the logarithm of the time. The first is between like runs, until runs show their own.
 /// The others are for each unit of the logarithm of the change in cores, in data and in speed.
-const RUN_TO_RUN: f64 = 0.04;
+const RUN_TO_RUN: f64 = 0.05;
 const DOUBT_OF_CORES: f64 = 0.06;
 const DOUBT_OF_DATA: f64 = 0.1;
 const DOUBT_OF_SPEED: f64 = 0.5;
+/// The slowdown from contention may be off by this share of itself.
+const DOUBT_OF_CONTENTION: f64 = 0.4;
 /// Eviction slows a run by up to this much more than rebuilding the blocks explains, through garbage collection.
 const CACHE_CLIFF: f64 = 3.0;
 /// Runs nearer to the target than about this, in the logarithm of cores and data, count the same.
@@ -67,6 +68,7 @@ struct Estimate {
     startup: f64,
     /// The 5th and 95th percentiles over drawn task times, as multiples of `time`.
     range: (f64, f64),
+    risks: Vec<Risk>,
     spans: Vec<Span>,
     draw: u64,
 }
@@ -76,7 +78,7 @@ fn distance(cores: u32, data: f64, target: &Target) -> f64 {
 }
 
 fn closeness(distance: f64) -> f64 {
-    1.0 / (knob("NEAR", NEAR) + distance.powf(knob("P", 1.0)))
+    1.0 / (NEAR + distance)
 }
 
 /// The runs to go by, each with its share of the say, the nearest first.
@@ -115,7 +117,7 @@ fn replayed(run: &Run, target: &Target, watch: &Watch) -> Result<Estimate> {
     let share = |place: usize| if results[place].0 > 0.0 { results[place].0 / time } else { 1.0 };
     let range = (share(tail).min(1.0), share(results.len() - 1 - tail).max(1.0));
     let (_, spans, draw) = results.swap_remove(results.len() / 2);
-    Ok(Estimate { time, startup, range, spans, draw })
+    Ok(Estimate { time, startup, range, risks: vec![], spans, draw })
 }
 
 /// Refuses to leave a stage's demand on shared stations out of an answer.
@@ -132,13 +134,15 @@ fn estimate(app: &App, run: &Run, target: &Target, method: Method, watch: &Watch
     if method != Method::Mva {
         check_no_demand(run, method)?;
     }
-    let solved = |time: f64| Estimate { time, startup: run.startup, range: (1.0, 1.0), spans: vec![], draw: 0 };
+    let solved =
+        |time: f64| Estimate { time, startup: run.startup, range: (1.0, 1.0), risks: vec![], spans: vec![], draw: 0 };
     match method {
         Method::Replay => replayed(run, target, watch),
         Method::Paper => paper::time(run, target, watch).map(solved),
         Method::Mva => super::lundstrom::analyse(app, run, target, watch).map(|found| Estimate {
             startup: found.startup,
             range: found.range(),
+            risks: found.risks(),
             ..solved(found.time)
         }),
     }
@@ -159,10 +163,15 @@ fn corrections(app: &App, target: &Target, method: Method, watch: &Watch) -> Res
 }
 
 /// The standard deviation of the logarithm of the time. `opinions` are what each run says, and its share of the say.
-fn doubt(app: &App, target: &Target, opinions: &[(f64, f64)]) -> f64 {
+fn doubt(app: &App, run: &Run, target: &Target, opinions: &[(f64, f64)]) -> f64 {
+    let (work, contended) = run.stages.iter().fold((f64::MIN_POSITIVE, 0.0), |(all, contended), stage| {
+        let work = stage.tasks.work();
+        (all + work, contended + work * stage.contention)
+    });
     let from = |cores: u32, data: f64| {
-        let cores = knob("DC", DOUBT_OF_CORES) * (f64::from(target.cores) / f64::from(cores)).ln();
-        cores.hypot(DOUBT_OF_DATA * (target.data / data).ln())
+        let (own, new) = (f64::from(cores), f64::from(target.cores));
+        let contention = DOUBT_OF_CONTENTION * contended / work * (crowd(new) - crowd(own));
+        (DOUBT_OF_CORES * (new / own).ln()).hypot(DOUBT_OF_DATA * (target.data / data).ln()).hypot(contention)
     };
     let rigs = app.runs.iter().filter_map(|run| Some(from(run.rig?.cores, run.data)));
     let nearest = rigs.chain(app.measured.iter().map(|known| from(known.cores, known.data))).reduce(f64::min);
@@ -172,33 +181,33 @@ fn doubt(app: &App, target: &Target, opinions: &[(f64, f64)]) -> f64 {
     // The usual spread counts as one run's worth of evidence, and the last factor allows for the mean's own error.
     let runs = 1.0 / opinions.iter().map(|(_, weight)| weight * weight).sum::<f64>().clamp(f64::MIN_POSITIVE, 1.0);
     let runs = if opinions.is_empty() { 1.0 } else { runs };
-    let noise = (knob("RR", RUN_TO_RUN).powi(2) / runs + scatter) * (1.0 + (runs - 1.0) / (runs * runs));
+    let noise = (RUN_TO_RUN.powi(2) / runs + scatter) * (1.0 + (runs - 1.0) / (runs * runs));
     (noise + extrapolation.powi(2) + (DOUBT_OF_SPEED * target.speed.ln()).powi(2)).sqrt()
 }
 
 pub fn predict(app: &App, target: &Target, method: Method, watch: &Watch) -> Result<Prediction> {
     let weights = weights(app, target, method);
+    let place = weights.first().map_or(0, |(place, _)| *place);
+    let run = &app.runs[place];
     let estimates = weights.iter().map(|(run, _)| estimate(app, &app.runs[*run], target, method, watch));
     let estimates = estimates.collect::<Result<Vec<_>>>()?;
     let mean = |of: fn(&Estimate) -> f64| estimates.iter().zip(&weights).map(|(one, run)| of(one) * run.1).sum::<f64>();
     let corrections = corrections(app, target, method, watch)?;
     let correction = corrections.iter().map(|(value, weight)| value * weight).sum::<f64>().exp();
-    let (time, startup) = (mean(|one| one.time) * correction, mean(|one| one.startup));
+    let (time, startup) = (mean(|one| one.time) * correction * app.adjustment(target.cores), mean(|one| one.startup));
 
     let said = estimates.iter().zip(&weights).map(|(one, run)| (one.time.max(f64::MIN_POSITIVE).ln(), run.1));
     let opinions = if corrections.is_empty() { said.collect() } else { corrections };
-    let margin = NINETY_PERCENT * doubt(app, target, &opinions);
+    let margin = NINETY_PERCENT * doubt(app, run, target, &opinions);
     let widened = |ratio: f64| ratio.ln().hypot(margin).exp();
     let (mut low, mut high) = (time / widened(mean(|one| one.range.0)), time * widened(mean(|one| one.range.1)));
-    let (Some(&(place, _)), Some(nearest), true) = (weights.first(), estimates.into_iter().next(), high.is_finite())
-    else {
+    let Some(nearest) = estimates.into_iter().next().filter(|_| high.is_finite()) else {
         return Err(Diagnostic::error("the run time is too long to compute").help("check the task times and `data`"));
     };
-    let run = &app.runs[place];
     if risks::crosses_cache_cliff(run, target) {
         if target.evicted(run) > 0.0 { high *= CACHE_CLIFF } else { low /= CACHE_CLIFF }
     }
-    let risks = risks::of(run, target);
+    let risks = [risks::of(run, target), nearest.risks].concat();
     Ok(Prediction {
         target: *target,
         method,

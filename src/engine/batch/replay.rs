@@ -269,7 +269,13 @@ impl<'a> Scheduler<'a> {
             let (load, progress) = (&self.loads[stage], &mut self.progress[stage]);
             // Spark offers executors in random order, so an unused one gets a task in proportion to its cores.
             let unused = (self.unused * self.per_executor) as f64 / self.free.len() as f64;
-            self.turn += if load.local { 0.0 } else if self.unused == 0 { 1.0 } else { unused.min(1.0) };
+            self.turn += if load.local {
+                0.0
+            } else if self.unused == 0 {
+                1.0
+            } else {
+                unused.min(1.0)
+            };
             let spread = self.turn >= 1.0;
             self.turn -= f64::from(u8::from(spread));
             let Some(slot) = (if spread { self.free.pop_front() } else { self.free.pop_back() }) else { return };

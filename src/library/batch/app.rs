@@ -1,5 +1,6 @@
 //! The `app` declaration.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use indexmap::IndexSet;
@@ -52,6 +53,11 @@ const MEASUREMENT: &[Field] = &[
     Field::new("data", NUMBER, "Its input, as a multiple of the one that the stages describe.").default("1").above(0.0),
 ];
 
+const ADJUSTMENT: &[Field] = &[
+    cores("cores", "A number of cores."),
+    Field::new("by", NUMBER, "The factor on the time there.").at_least(0.01).at_most(100.0),
+];
+
 pub(super) static APP: Function = Function {
     name: "app",
     help: "A batch job written as a graph of stages. It has no overheads but those that it declares.",
@@ -75,6 +81,8 @@ pub(super) static APP: Function = Function {
         Field::new("input", BYTES, "What it reads, so that `data:` can be a size.").optional().above(0.0),
         Field::new("cached", BYTES, "The most that it keeps cached at once.").optional(),
         Field::new("measured", Type::List(&Type::Record(MEASUREMENT)), "Real run times, which correct predictions.")
+            .optional(),
+        Field::new("adjust", Type::List(&Type::Record(ADJUSTMENT)), "Factors on the time, interpolated over cores.")
             .optional(),
     ]],
     result: APP_TYPE,
@@ -225,7 +233,10 @@ fn build(args: &Args) -> Result<App> {
     let measurement = |one: &Record| {
         Ok(Measurement { cores: one.field("cores")?, data: one.field("data")?, time: one.field("time")? })
     };
+    let adjustment = |one: &Record| Ok((one.field("cores")?, one.field("by")?));
+    let adjustments: Result<BTreeMap<u32, f64>> = args.get::<Vec<Record>>("adjust")?.iter().map(adjustment).collect();
     Ok(App {
+        adjustments: adjustments?.into_iter().collect(),
         runs: vec![run],
         measured: args.get::<Vec<Record>>("measured")?.iter().map(measurement).collect::<Result<_>>()?,
         stations: stations.iter().map(|station| Station::clone(station)).collect(),

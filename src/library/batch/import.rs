@@ -1,10 +1,13 @@
 //! Writes the app in some event logs as a plan that needs no logs.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use super::spark;
-use crate::diagnostic::{Diagnostic, Result, counted};
+use crate::diagnostic::{Result, counted};
 use crate::engine::batch::condense::{Condensed, condense};
 use crate::engine::batch::layout::Target;
 use crate::engine::batch::predict::{Method, predict};
@@ -16,8 +19,12 @@ use crate::units::Quantity;
 /// How many task times to keep for the busiest stage: the first of these that is close enough.
 const DETAILS: [usize; 3] = [12, 48, 192];
 const CLOSE_ENOUGH: f64 = 0.025;
-/// The multiples of the measured cores at which the plan is compared with the logs.
-const TRIED: [f64; 9] = [0.125, 0.25, 0.5, 0.75, 1.0, 1.5, 2.0, 4.0, 8.0];
+/// More detail is kept only if it cuts the difference to this share.
+const WORTH_DETAIL: f64 = 0.8;
+/// The plan is compared with the logs from this many times fewer cores than were measured to as many times more.
+const REACH: f64 = 8.0;
+/// The ratio between neighbouring sizes in that comparison.
+const STEP: f64 = 1.12;
 const MOST_ARRIVALS: usize = 8;
 
 type Fields = Vec<(&'static str, Value)>;
@@ -115,7 +122,9 @@ fn has_concurrent_jobs(run: &Run) -> bool {
     })
 }
 
-fn written(run: &Run, measured: &[Measurement], detail: usize, context: &Context) -> Result<Thing> {
+fn written(app: &App, detail: usize, adjust: &[(u32, f64)], context: &Context) -> Result<(Thing, Arc<App>)> {
+    let (run, measured) = (&app.runs[0], &app.measured);
+    let adjustment = |(cores, by): &(u32, f64)| record([("cores", (*cores).into()), ("by", rounded(*by, 3).into())]);
     let busiest = run.stages.iter().map(|stage| stage.tasks.work()).fold(f64::MIN_POSITIVE, f64::max);
     let concurrent = has_concurrent_jobs(run);
     let stages = run.stages.iter().map(|own| {
@@ -145,58 +154,77 @@ fn written(run: &Run, measured: &[Measurement], detail: usize, context: &Context
         ("input", bytes(run.input)),
         ("cached", bytes(run.cached)),
         ("measured", Value::list(measured.iter().map(measurement))),
+        ("adjust", Value::list(adjust.iter().map(adjustment))),
     ]);
-    Record::from_iter([("app", context.call("app", fields)?)]).field("app")
+    let app = Record::from_iter([("app", context.call("app", fields)?)]);
+    Ok((app.field("app")?, app.field("app")?))
 }
 
-/// The size at which the plan is furthest from the logs, with the logs' time there and the relative difference.
-fn furthest(plan: &Thing, expected: &[Measurement], context: &Context) -> Result<Option<(Measurement, f64)>> {
-    let Some(app): Option<Arc<App>> = plan.model() else { return Ok(None) };
-    let difference = |known: &Measurement| {
-        let found = predict(&app, &Target::new(known.cores, known.data), Method::Replay, &context.watch)?;
-        Ok((*known, (found.time - known.time).abs() / known.time.max(1e-3)))
+fn times(app: &App, sizes: &[u32], context: &Context) -> Result<Vec<f64>> {
+    let time =
+        |cores: &u32| Ok(predict(app, &Target::new(*cores, 1.0), Method::Replay, &context.watch)?.time.max(1e-3));
+    sizes.par_iter().map(time).collect()
+}
+
+/// A plan, with what the logs predict over what it does at each size.
+struct Draft {
+    plan: Thing,
+    detail: usize,
+    ratios: Vec<f64>,
+}
+
+impl Draft {
+    fn worst(&self) -> f64 {
+        self.ratios.iter().map(|ratio| (ratio.recip() - 1.0).abs()).fold(0.0, f64::max)
+    }
+}
+
+/// The least detailed plan that is close enough at `sizes`, or else the closest one with adjustments.
+fn closest(app: &App, sizes: &[u32], context: &Context) -> Result<Draft> {
+    let expected = times(app, sizes, context)?;
+    let draft = |detail, adjust: &[(u32, f64)]| -> Result<Draft> {
+        let (plan, model) = written(app, detail, adjust, context)?;
+        let found = times(&model, sizes, context)?;
+        Ok(Draft { plan, detail, ratios: expected.iter().zip(found).map(|(logs, plan)| logs / plan).collect() })
     };
-    let differences = expected.iter().map(difference).collect::<Result<Vec<_>>>()?;
-    Ok(differences.into_iter().max_by(|one, other| one.1.total_cmp(&other.1)))
+    let mut best = draft(DETAILS[0], &[])?;
+    for detail in &DETAILS[1..] {
+        if best.worst() > CLOSE_ENOUGH {
+            let finer = draft(*detail, &[])?;
+            best = if finer.worst() < WORTH_DETAIL * best.worst() { finer } else { best };
+        }
+    }
+    let adjust: Vec<(u32, f64)> =
+        sizes.iter().copied().zip(best.ratios.iter().map(|by| by.clamp(0.01, 100.0))).collect();
+    for every in [4, 2, 1] {
+        if best.worst() > CLOSE_ENOUGH {
+            best = draft(best.detail, &adjust.iter().copied().step_by(every).collect::<Vec<_>>())?;
+        }
+    }
+    Ok(best)
 }
 
 pub(super) fn import(paths: &[PathBuf], context: &Context) -> Result<String> {
     let app = spark::read(paths, &Cut::default(), None, context)?;
-    let run = &app.runs[0];
-    let sizes = app.measured.iter().flat_map(|known| TRIED.map(|times| (f64::from(known.cores) * times).ceil() as u32));
-    let sizes: std::collections::BTreeSet<u32> = sizes.map(|cores| cores.clamp(run.task_cores, MOST_CORES)).collect();
-    let expected = sizes.iter().map(|&cores| {
-        let time = predict(&app, &Target::new(cores, 1.0), Method::Replay, &context.watch)?.time;
-        Ok(Measurement { cores, data: 1.0, time })
-    });
-    let expected = expected.collect::<Result<Vec<_>>>()?;
+    let (run, measured) = (&app.runs[0], || app.measured.iter().map(|known| known.cores));
+    let within = |cores: f64| (cores.round() as u32).clamp(run.task_cores, MOST_CORES);
+    let fewest = within(f64::from(measured().min().unwrap_or(1)) / REACH);
+    let most = within(f64::from(measured().max().unwrap_or(1)) * REACH);
+    let ladder = std::iter::successors(Some(f64::from(fewest)), |cores| Some(cores * STEP)).map(within);
+    let sizes: BTreeSet<u32> = ladder.take_while(|cores| *cores < most).chain([most]).chain(measured()).collect();
+    let sizes: Vec<u32> = sizes.into_iter().collect();
+    let draft = closest(&app, &sizes, context)?;
 
-    let mut tries = vec![];
-    for detail in DETAILS {
-        let plan = written(run, &app.measured, detail, context)?;
-        let worst = furthest(&plan, &expected, context)?;
-        tries.push((plan, worst));
-        if worst.is_none_or(|(_, difference)| difference <= CLOSE_ENOUGH) {
-            break;
-        }
-    }
-    let difference = |worst: &Option<(Measurement, f64)>| worst.map_or(0.0, |(_, difference)| difference);
-    let least = tries.iter().map(|(_, worst)| difference(worst)).fold(f64::INFINITY, f64::min);
-    let Some((plan, worst)) = tries.iter().find(|(_, worst)| difference(worst) <= CLOSE_ENOUGH.max(1.2 * least)) else {
-        return Err(Diagnostic::error("the logs cannot be written as a plan"));
-    };
-    let (fewest, most) = (sizes.first().unwrap_or(&1), sizes.last().unwrap_or(&1));
-    let own = run.rig.map_or(1, |rig| rig.cores);
-    let shown: Vec<String> =
-        [own.div_ceil(2).max(run.task_cores), own, (own * 2).min(MOST_CORES)].map(|c| c.to_string()).into();
-    let caveats: String =
-        run.caveats.iter().map(|risk| format!("# {}\n", risk.message.replace(char::is_control, " "))).collect();
+    let own = f64::from(measured().next().unwrap_or(1));
+    let caveats = run.caveats.iter().map(|risk| format!("# {}\n", risk.message.replace(char::is_control, " ")));
     Ok(format!(
-        "# From {}. Between {fewest} and {most} cores it predicts within {} of what the logs do.\n{caveats}{}\n\n\
-         show predict(job, cores: [{}])\n",
-        counted(app.runs.len(), "Spark event log"),
-        Quantity::share((difference(worst) * 1e3).ceil().max(1.0) / 1e3),
-        plan.declaration("job"),
-        shown.join(", "),
+        "# From {}. At {} sizes from {fewest} to {most} cores, this predicts within {} of what the logs do.\n{}{}\n\n\
+         show predict(job, cores: {:?})\n",
+        counted(app.runs.len(), "Spark run"),
+        sizes.len(),
+        Quantity::share((draft.worst() * 1e3).ceil().max(1.0) / 1e3),
+        caveats.collect::<String>(),
+        draft.plan.declaration("job"),
+        [own / 2.0, own, own * 2.0].map(within),
     ))
 }

@@ -21,6 +21,8 @@ pub struct App {
     pub runs: Vec<Run>,
     /// The run times that are known. Those of event logs are in the order of `runs`.
     pub measured: Vec<Measurement>,
+    /// Factors on the time, by rising cores, with which a short plan follows the logs that it stands for.
+    pub adjustments: Vec<(u32, f64)>,
     /// Shared resources other than cores, which stages put a `demand` on.
     pub stations: Vec<Station>,
 }
@@ -28,6 +30,17 @@ pub struct App {
 impl App {
     pub fn is_logged(&self) -> bool {
         self.runs.iter().flat_map(|run| &run.stages).any(|stage| stage.trace.is_some())
+    }
+
+    /// The adjustment on `cores`, between those on either side.
+    pub fn adjustment(&self, cores: u32) -> f64 {
+        let (below, above) = self.adjustments.split_at(self.adjustments.partition_point(|(own, _)| *own <= cores));
+        match (below.last(), above.first()) {
+            (Some(&(fewer, low)), Some(&(more, high))) => {
+                low + (high - low) * (f64::from(cores) / f64::from(fewer)).log(f64::from(more) / f64::from(fewer))
+            }
+            (below, above) => below.or(above).map_or(1.0, |(_, factor)| *factor),
+        }
     }
 
     /// The bytes that `data: 1` stands for.

@@ -23,7 +23,7 @@ pub fn fit(mut runs: Vec<Run>, watch: &Watch) -> Result<App> {
     scaling::fit(&mut runs);
     runs.par_iter_mut().try_for_each(|run| reconcile(run, watch))?;
     let measured = |run: &Run| Some(Measurement { cores: run.rig?.cores, data: run.data, time: run.time? });
-    Ok(App { measured: runs.iter().filter_map(measured).collect(), runs, stations: vec![] })
+    Ok(App { measured: runs.iter().filter_map(measured).collect(), runs, ..App::default() })
 }
 
 /// Accounts for the difference between a run and its replay on its own cluster.
@@ -46,9 +46,4 @@ fn reconcile(run: &mut Run, watch: &Watch) -> Result<()> {
         run.caveats.push(Risk { kind: "waiting", message });
     }
     Ok(())
-}
-
-#[allow(dead_code)]
-pub(crate) fn knob(name: &str, value: f64) -> f64 {
-    std::env::var(name).ok().and_then(|text| text.parse().ok()).unwrap_or(value)
 }

@@ -2,9 +2,8 @@
 
 use indexmap::IndexMap;
 
-use super::knob;
 use crate::engine::batch::layout::{Target, crowd};
-use crate::model::app::{Run, Split, Stage, Tasks, Trace};
+use crate::model::app::{Run, Split, Stage, Trace};
 
 /// The contention of a task that only moves data: at scale, twice as many such tasks each take half as long again.
 const CONTENTION_OF_PURE_IO: f64 = 0.6;
@@ -12,14 +11,10 @@ const CONTENTION_OF_PURE_IO: f64 = 0.6;
 /// replicated over the network to storage that does not grow with the cluster.
 const TRANSFER_RATE: f64 = 200e6;
 const OUTPUT_RATE: f64 = 5e6;
-/// How much a stage's work varies between like runs; twice this if it only moves data. Against the doubts below, it
-/// sets how soon what several runs show outweighs the estimates from each.
-const WORK_NOISE: f64 = 0.15;
+/// How much a stage's work varies between like runs; twice this if it only moves data. Against the doubt of the
+/// estimated contention, it sets how soon what several runs show outweighs that estimate.
+const WORK_NOISE: f64 = 0.2;
 const CONTENTION_DOUBT: f64 = 0.2;
-/// In seconds. Compiling goes on after the first wave of tasks, which only runs on other clusters reveal.
-const WARMUP_DOUBT: f64 = 1.0;
-/// No more of a stage's work than this is put down to such warm-up.
-const MOST_LATE_WARMUP: f64 = 0.8;
 /// Inputs within this ratio count as one size.
 const SAME_DATA: f64 = 1.25;
 
@@ -30,7 +25,6 @@ struct Sample {
     slots: f64,
     stages: f64,
     tasks: f64,
-    first_waves: f64,
     work: f64,
     /// Means, weighted by work.
     crowd: f64,
@@ -42,7 +36,6 @@ impl Sample {
         let (work, tasks) = (variable_work(stage), stage.tasks.count() as f64);
         self.stages += 1.0;
         self.tasks += tasks;
-        self.first_waves += tasks.min(self.slots);
         self.work += work;
         let weight = work / self.work.max(f64::MIN_POSITIVE);
         self.crowd += weight * (crowd(tasks.min(self.slots)) - self.crowd);
@@ -59,8 +52,8 @@ fn estimated_contention(trace: &Trace, cached: bool) -> f64 {
     // Reading a cached block is logged as input, but moves nothing.
     let input = if cached { 0.0 } else { traffic.input };
     let transferred = input + traffic.shuffle_read + traffic.shuffle_written + traffic.spilled;
-    let moving = traffic.blocked + transferred / TRANSFER_RATE + traffic.output / knob("ER", OUTPUT_RATE);
-    knob("G", CONTENTION_OF_PURE_IO) * (moving.min(work - traffic.cpu) / work).max(0.0)
+    let moving = traffic.blocked + transferred / TRANSFER_RATE + traffic.output / OUTPUT_RATE;
+    CONTENTION_OF_PURE_IO * (moving.min(work - traffic.cpu) / work).max(0.0)
 }
 
 /// The work that depends on the data and on other tasks.
@@ -74,17 +67,17 @@ fn like_pairs(samples: &[Sample]) -> impl Iterator<Item = (&Sample, &Sample)> {
     pairs.filter(|(one, other)| (one.data / other.data).ln().abs() < SAME_DATA.ln())
 }
 
-/// A ridge regression of the slowdown that contention does not yet explain on `cause`.
-fn unexplained(samples: &[Sample], doubt: f64, cause: impl Fn(&Sample, &Sample) -> f64) -> f64 {
+/// What to add to the estimated contention: a ridge regression, on crowding, of the slowdown that it leaves.
+fn more_contention(samples: &[Sample]) -> f64 {
     let (mut covariance, mut variance) = (0.0, 0.0);
     for (one, other) in like_pairs(samples) {
         let slowdown = (one.work_per_stage() / one.data * other.data / other.work_per_stage()).ln();
-        let contention = one.contention.midpoint(other.contention);
-        let noise = (knob("WN", WORK_NOISE) * (1.0 + contention / CONTENTION_OF_PURE_IO)).powi(2);
-        covariance += cause(one, other) * (slowdown - contention * (one.crowd - other.crowd)) / noise;
-        variance += cause(one, other).powi(2) / noise;
+        let (crowding, contention) = (one.crowd - other.crowd, one.contention.midpoint(other.contention));
+        let noise = (WORK_NOISE * (1.0 + contention / CONTENTION_OF_PURE_IO)).powi(2);
+        covariance += crowding * (slowdown - contention * crowding) / noise;
+        variance += crowding.powi(2) / noise;
     }
-    covariance / (variance + samples.len() as f64 / (doubt * doubt))
+    covariance / (variance + samples.len() as f64 / CONTENTION_DOUBT.powi(2))
 }
 
 /// The fixed work and the work per unit of data, by least squares, if the samples differ enough in data.
@@ -113,8 +106,8 @@ fn shown_split(samples: &[Sample]) -> Option<Split> {
 }
 
 /// Learns something of each shape of stage from its samples, and applies that to every stage of the shape, which
-/// comes with its run's data and slots.
-fn learn<T>(runs: &mut [Run], from: impl Fn(&[Sample]) -> T, apply: impl Fn(&T, &mut Stage, &Sample)) {
+/// comes with its run's data.
+fn learn<T>(runs: &mut [Run], from: impl Fn(&[Sample]) -> T, apply: impl Fn(&T, &mut Stage, f64)) {
     let blank = |run: &Run| Sample { data: run.data, slots: run.slots().unwrap_or(1) as f64, ..Sample::default() };
     let mut shapes: IndexMap<u64, Vec<Sample>> = IndexMap::new();
     // Rebuilding evicted blocks would pass for an effect of the cores or the data.
@@ -129,29 +122,15 @@ fn learn<T>(runs: &mut [Run], from: impl Fn(&[Sample]) -> T, apply: impl Fn(&T, 
     }
     let learnt: IndexMap<u64, T> = shapes.iter().map(|(shape, samples)| (*shape, from(samples))).collect();
     for run in runs {
-        let own = blank(run);
         for stage in &mut run.stages {
             if let Some(learnt) = stage.trace.as_ref().and_then(|trace| learnt.get(&trace.shape)) {
-                apply(learnt, stage, &own);
+                apply(learnt, stage, run.data);
             }
         }
     }
 }
 
-/// Moves `more` seconds of each core's work in a stage from its tasks to its warm-up.
-fn shift_warmup(more: f64, stage: &mut Stage, slots: f64) {
-    let (work, wave) = (stage.tasks.work(), slots.min(stage.tasks.count() as f64));
-    if let Tasks::Listed(times) = &stage.tasks
-        && more != 0.0
-        && work > 0.0
-    {
-        let more = more.clamp(-stage.warmup, MOST_LATE_WARMUP * variable_work(stage) / wave);
-        stage.tasks = Tasks::Listed(times.iter().map(|time| time * (1.0 - more * wave / work)).collect());
-        stage.warmup += more;
-    }
-}
-
-/// Sets each stage's contention, and corrects that, its warm-up, its growth and its split where the runs show them.
+/// Sets each stage's contention, and corrects that, its growth and its split where the runs show them.
 pub(super) fn fit(runs: &mut [Run]) {
     for stage in runs.iter_mut().flat_map(|run| &mut run.stages) {
         stage.contention = stage.trace.as_ref().map_or(0.0, |own| estimated_contention(own, stage.rebuild.is_some()));
@@ -159,19 +138,15 @@ pub(super) fn fit(runs: &mut [Run]) {
     if runs.len() == 1 {
         return;
     }
-    let more_waves = |one: &Sample, other: &Sample| (one.first_waves - other.first_waves) / one.work.midpoint(other.work);
-    learn(runs, |all| unexplained(all, knob("WD", WARMUP_DOUBT), more_waves), |more, stage, run| shift_warmup(*more, stage, run.slots));
-    learn(
-        runs,
-        |all| unexplained(all, CONTENTION_DOUBT, |one, other| one.crowd - other.crowd),
-        |more, stage, _| stage.contention = (stage.contention + more).clamp(0.0, 1.0),
-    );
-    learn(runs, growth_line, |line, stage, run| {
-        stage.growth = line.map_or(stage.growth, |(fixed, slope)| slope * run.data / (fixed + slope * run.data));
+    learn(runs, more_contention, |more, stage, _| stage.contention = (stage.contention + more).clamp(0.0, 1.0));
+    learn(runs, growth_line, |line, stage, data| {
+        stage.growth = line.map_or(stage.growth, |(fixed, slope)| slope * data / (fixed + slope * data));
     });
     // The other splits come from Spark's own rules, and already say when they follow the cores.
     learn(runs, shown_split, |shown, stage, _| match (stage.split, *shown) {
-        (Split::Fixed | Split::Cores, Some(shown)) | (Split::Blocks { .. }, Some(shown @ Split::Cores)) => stage.split = shown,
+        (Split::Fixed | Split::Cores, Some(shown)) | (Split::Blocks { .. }, Some(shown @ Split::Cores)) => {
+            stage.split = shown
+        }
         _ => {}
     });
 }

@@ -2,13 +2,12 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::knob;
 use crate::model::app::{Run, Task, Tasks, Trace};
 
 /// Where a stage has one wave of tasks, no warm task shows the difference. It is then taken to be this share of a
 /// task, up to a ceiling that depends on how much of the code is new to the JVM.
 const USUAL_SHARE: f64 = 0.6;
-const CEILING_IN_NEW_JVM: f64 = 3.0;
+const CEILING_IN_NEW_JVM: f64 = 4.0;
 const CEILING_FOR_NEW_CODE: f64 = 1.0;
 const CEILING_FOR_REPEATED_CODE: f64 = 0.2;
 /// A longer difference comes from the data, not from warming up.
@@ -53,13 +52,13 @@ fn evidence(trace: &Trace, repeated: bool) -> Evidence {
     let (colds, cold_mean, cold_variance) = moments(tasks(true).map(own_time));
     let (warms, warm_mean, warm_variance) = moments(tasks(false).map(own_time));
     let ceiling = match (tasks(true).filter(|task| task.boot > 0.0).count() as f64 > colds / 2.0, repeated) {
-        (true, _) => knob("C1", CEILING_IN_NEW_JVM),
-        (false, false) => knob("C2", CEILING_FOR_NEW_CODE),
-        (false, true) => knob("C3", CEILING_FOR_REPEATED_CODE),
+        (true, _) => CEILING_IN_NEW_JVM,
+        (false, false) => CEILING_FOR_NEW_CODE,
+        (false, true) => CEILING_FOR_REPEATED_CODE,
     };
     // Warming up is work for the CPU, so a task that hardly used it cannot have done much.
     let cpu = Some(trace.traffic.cpu / trace.tasks.len().max(1) as f64).filter(|cpu| *cpu > 0.0);
-    let usual = (knob("SH", USUAL_SHARE) * cold_mean.min(cpu.unwrap_or(f64::INFINITY))).min(ceiling);
+    let usual = (USUAL_SHARE * cold_mean.min(cpu.unwrap_or(f64::INFINITY))).min(ceiling);
 
     // Spark launches the largest splits first, which must not pass for warm-up.
     let bytes = |cold: bool| moments(tasks(cold).map(|task| f64::from(task.bytes))).1;
