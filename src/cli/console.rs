@@ -68,8 +68,12 @@ impl Console {
         state.status = state.status.max(status);
     }
 
-    /// Lets problems that were told once be told again.
-    pub fn forget_problems(&self) {
+    pub fn clear_status(&self) {
+        self.state().status = Status::Success;
+    }
+
+    /// Lets warnings that were told once be told again.
+    pub fn forget_warnings(&self) {
         self.state().told.clear();
     }
 
@@ -98,7 +102,7 @@ impl Console {
             problem,
             style(io::stderr().is_terminal(), terminal_size::terminal_size_of(io::stderr())),
         );
-        if self.state().told.insert(text.clone()) {
+        if problem.severity != Severity::Warning || self.state().told.insert(text.clone()) {
             self.note(&format!("{text}\n"));
             if std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true") {
                 self.note(&diagnostic::annotation(problem));

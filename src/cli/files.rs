@@ -21,7 +21,7 @@ pub struct Inspect {
 impl Inspect {
     pub fn run(&self, console: &Console) -> Result<()> {
         let facts = console.with_context(|context| (readers::reader_for(&self.file)?.inspect)(&self.file, context))?;
-        OutputFlags { json: self.json }.print_value(&facts.into(), console)
+        OutputFlags { json: self.json, ..OutputFlags::default() }.print_value(&facts.into(), console)
     }
 }
 

@@ -1,24 +1,39 @@
 //! The output flags, and where a run's findings go.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::{Console, Status};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::library::{Finding, FindingKind, Listener, Value};
 use crate::report::json::{self, Json};
-use crate::report::{diagnostic, terminal};
+use crate::report::{csv, diagnostic, markdown, terminal};
 
 #[derive(clap::Args, Clone, Default)]
 pub struct OutputFlags {
     /// Print JSON, with quantities in base units
-    #[arg(long)]
+    #[arg(long, group = "format")]
     pub json: bool,
+    /// Print CSV for a spreadsheet, with quantities in base units
+    #[arg(long, group = "format")]
+    pub csv: bool,
+    /// Print a Markdown summary for a pull request
+    #[arg(long, group = "format")]
+    pub markdown: bool,
 }
 
 impl OutputFlags {
+    fn is_for_terminal(&self) -> bool {
+        !(self.json || self.csv || self.markdown)
+    }
+
     /// Prints the one value that a command gives.
     pub fn print_value(&self, value: &Value, console: &Console) -> Result<()> {
-        console.print(&if self.json { json::text(&Json(value)) } else { terminal::value(value, console.style()) })
+        console.print(&match self {
+            Self { json: true, .. } => json::text(&Json(value)),
+            Self { csv: true, .. } => csv::value(value),
+            Self { markdown: true, .. } => markdown::value(value),
+            _ => terminal::value(value, console.style()),
+        })
     }
 }
 
@@ -26,31 +41,71 @@ impl OutputFlags {
 pub struct Output {
     flags: OutputFlags,
     console: Console,
+    /// In the REPL the expression is already on the screen.
+    repeats_expressions: bool,
     findings: Mutex<Vec<Finding>>,
 }
 
 impl Output {
     pub fn new(flags: &OutputFlags, console: &Console) -> Arc<Self> {
-        Arc::new(Self { flags: flags.clone(), console: console.clone(), findings: Mutex::default() })
+        Arc::new(Self {
+            flags: flags.clone(),
+            console: console.clone(),
+            repeats_expressions: true,
+            findings: Mutex::default(),
+        })
+    }
+
+    pub fn interactive(console: &Console) -> Arc<Self> {
+        Arc::new(Self {
+            flags: OutputFlags::default(),
+            console: console.clone(),
+            repeats_expressions: false,
+            findings: Mutex::default(),
+        })
+    }
+
+    pub fn findings(&self) -> MutexGuard<'_, Vec<Finding>> {
+        self.findings.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn finish(&self) -> Result<()> {
-        let findings = self.findings.lock().unwrap_or_else(PoisonError::into_inner);
-        if self.flags.json { self.console.print(&json::text(&Json(&*findings))) } else { Ok(()) }
+        let findings = self.findings();
+        self.console.print(&match self.flags {
+            OutputFlags { json: true, .. } => json::text(&Json(&*findings)),
+            OutputFlags { csv: true, .. } => csv::findings(&findings),
+            OutputFlags { markdown: true, .. } => markdown::findings(&findings),
+            _ => String::new(),
+        })
     }
 }
 
 /// Whether a finding takes several lines, and so has an empty line on either side.
 fn is_block(finding: &Finding) -> bool {
-    matches!(finding.kind, FindingKind::Shown(Value::Record(_) | Value::Table(_) | Value::Thing(_)))
+    match &finding.kind {
+        FindingKind::Shown(Value::List(items)) => matches!(items.first(), Some(Value::Record(_))),
+        FindingKind::Shown(value) => matches!(value, Value::Record(_) | Value::Table(_) | Value::Thing(_)),
+        FindingKind::Expectation { .. } => false,
+    }
 }
 
 impl Listener for Output {
     fn finding(&self, finding: Finding) -> Result<()> {
-        let mut findings = self.findings.lock().unwrap_or_else(PoisonError::into_inner);
-        if !self.flags.json {
-            let gap = if findings.last().is_some_and(|last| is_block(last) || is_block(&finding)) { "\n" } else { "" };
-            self.console.print(&format!("{gap}{}", terminal::finding(&finding, self.console.style())))?;
+        let (mut findings, style) = (self.findings(), self.console.style());
+        match &finding.kind {
+            _ if !self.flags.is_for_terminal() => {}
+            FindingKind::Shown(value) if !self.repeats_expressions => {
+                self.console.print(&terminal::value(value, style))?
+            }
+            _ => {
+                let is_apart = self.repeats_expressions
+                    && findings.last().is_some_and(|last| is_block(last) || is_block(&finding));
+                self.console.print(&format!(
+                    "{}{}",
+                    if is_apart { "\n" } else { "" },
+                    terminal::finding(&finding, style)
+                ))?;
+            }
         }
         if let Some(failure) = diagnostic::failure(&finding) {
             self.console.tell(&failure);
@@ -62,5 +117,14 @@ impl Listener for Output {
 
     fn problem(&self, problem: Diagnostic) {
         self.console.problem(problem);
+    }
+
+    fn note(&self, text: &str) {
+        let line = terminal::value(&text.into(), self.console.style());
+        if self.flags.is_for_terminal() {
+            self.console.print(&line).unwrap_or_else(|problem| self.problem(problem));
+        } else {
+            self.console.note(&line);
+        }
     }
 }

@@ -1,28 +1,59 @@
 use std::path::PathBuf;
+use std::time::Duration;
 
 use super::Console;
 use super::output::{Output, OutputFlags};
-use crate::diagnostic::Result;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::ingest::{files, stamps};
 use crate::lang::Setting;
+use crate::library::Context;
 use crate::workspace::{Workspace, read_source};
+
+const WATCH_PAUSE: Duration = Duration::from_millis(200);
 
 /// Run a .plan or a .rhai file
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  loadline run capacity.plan --set growth=1.5")]
+#[command(
+    after_help = "Examples:\n  loadline run capacity.plan --set growth=1.5\n  loadline run sweep.rhai --csv > sweep.csv"
+)]
 pub struct Run {
     /// The plan or script; `-` reads a plan from standard input
     file: PathBuf,
     /// Give a `param` another value
     #[arg(long = "set", value_name = "NAME=VALUE")]
     settings: Vec<Setting>,
+    /// Run again whenever the file, or one that it reads, changes
+    #[arg(long)]
+    watch: bool,
     #[command(flatten)]
     output: OutputFlags,
 }
 
 impl Run {
     pub fn run(&self, console: &Console) -> Result<()> {
+        // One context for all runs, so that a change recomputes only what it touches.
+        let context = Context::new(console.watch.clone());
+        if !self.watch {
+            return self.once(&context, console);
+        }
+        if files::is_standard_input(&self.file) {
+            return Err(Diagnostic::error("`--watch` needs a file, not standard input"));
+        }
+        stamps::start_noting();
+        loop {
+            self.once(&context, console).unwrap_or_else(|problem| console.problem(problem));
+            console.note("\nWaiting for a change; Ctrl-C ends.\n");
+            while !stamps::take_change() {
+                std::thread::sleep(WATCH_PAUSE);
+            }
+            console.note("\n");
+            console.forget_warnings();
+        }
+    }
+
+    fn once(&self, context: &Context, console: &Console) -> Result<()> {
         let output = Output::new(&self.output, console);
-        Workspace::new(console.watch.clone(), output.clone()).run(&read_source(&self.file)?, &self.settings)?;
+        Workspace::new(context.clone(), output.clone()).run(&read_source(&self.file)?, &self.settings)?;
         output.finish()
     }
 }

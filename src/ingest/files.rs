@@ -106,6 +106,7 @@ pub fn open_start(path: &Path) -> Result<impl Read + use<>> {
 
 /// The whole text of a small file, with `\n` line ends.
 pub fn read_text(path: &Path) -> Result<String> {
+    super::stamps::note(path);
     let mut bytes = Vec::new();
     open(path)?
         .take(MOST_TEXT_BYTES + 1)

@@ -6,4 +6,5 @@ pub mod load_test;
 pub mod recording;
 pub mod sheet;
 pub mod spark;
+pub mod stamps;
 pub mod traffic;

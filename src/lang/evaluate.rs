@@ -5,7 +5,6 @@ use rustc_hash::FxHashMap;
 
 use super::locate::locate;
 use super::plan::{Entry, Plan};
-use super::settings;
 use super::syntax::{self, Action, Expr, ExprKind, Name};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::library::{self, Argument, Context, DECLARATIONS, Finding, Record, Type, Value};
@@ -35,7 +34,7 @@ impl<'a> Evaluator<'a> {
         let value = self.value(expr);
         if entry.setting.is_some() {
             let default = Evaluator::new(self.plan, &self.context.for_checking(), &mut vec![]).value(&definition.value);
-            if let Err(problem) = settings::same_sort(&definition.name.text, &default, &value) {
+            if let Err(problem) = library::same_sort(&definition.name.text, &default, &value) {
                 let problem = problem.at_span(expr.span.clone(), format!("this is {}", value.describe()));
                 return self.fail(problem.at_span(definition.value.span.clone(), "the default"));
             }

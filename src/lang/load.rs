@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::parse::{Dialect, parse};
 use super::plan::Plan;
-use super::syntax::{Action, Definition, Name, Parsed, Statement};
+use super::syntax::{Action, Definition, Parsed, Statement};
 use crate::diagnostic::{Diagnostic, Result, Source, Span};
 use crate::ingest::files;
 use crate::library::stdlib;
@@ -27,13 +27,14 @@ fn identity(source: &Source) -> PathBuf {
     Path::new(&source.name).canonicalize().unwrap_or_else(|_| source.name.clone().into())
 }
 
-fn used_file(name: &Name) -> Result<Arc<Source>> {
-    let path = name.span.source.folder.join(&name.text);
-    // Errors quote the lines of a used file, so a plan must not be able to name just any file.
+/// A plan's text. Errors quote it, so only `.plan` files can be named.
+pub fn read_plan(path: &Path) -> Result<Arc<Source>> {
     if path.extension().is_none_or(|extension| extension != "plan") {
-        return Err(Diagnostic::error("`use` reads only `.plan` files").help("give the file's whole name"));
+        return Err(
+            Diagnostic::error(format!("`{}` is not a `.plan` file", path.display())).help("give the file's whole name")
+        );
     }
-    Ok(Source::file(&path, files::read_text(&path)?))
+    Ok(Source::file(path, files::read_text(path)?))
 }
 
 impl Loader<'_> {
@@ -43,7 +44,9 @@ impl Loader<'_> {
         let mut actions = vec![];
         for statement in parsed.statements {
             match statement {
-                Statement::UseFile(name) => self.follow(used_file(&name), name.span),
+                Statement::UseFile(name) => {
+                    self.follow(read_plan(&name.span.source.folder.join(&name.text)), name.span)
+                }
                 Statement::UseModule(name) => self.follow(stdlib::source(&name.text, "plan"), name.span),
                 Statement::Define(definition) => self.define(definition),
                 Statement::Act(action) => actions.push(action),

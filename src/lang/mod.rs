@@ -16,6 +16,7 @@ mod syntax_error;
 mod tokens;
 
 pub use format::format;
+pub use load::read_plan;
 pub use parse::{Dialect, parse};
 pub use plan::Plan;
 pub use settings::Setting;

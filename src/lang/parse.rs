@@ -114,7 +114,7 @@ impl Builder<'_> {
         let name = Name { text: name.text.to_owned(), span: Span::new(self.source, range) };
         let keyword = if keyword.text == "param" { "param" } else { "let" }.to_owned();
         let declares = !matches!(words[0].text, "show" | "expect" | "use") && piece.text.contains(['=', '{']);
-        declares.then(|| Statement::Define(Arc::new(Definition { keyword, name, value, span })))
+        declares.then(|| Statement::Define(Arc::new(Definition { keyword, name, value, span, is_spelt_out: true })))
     }
 
     fn build(&mut self, pair: Pair<Rule>, span: Span) -> Option<Statement> {
@@ -138,7 +138,7 @@ impl Builder<'_> {
                     Rule::block => self.declared_block(&keyword, &name, body)?,
                     _ => self.expression(body)?,
                 };
-                Statement::Define(Arc::new(Definition { keyword: keyword.text, name, value, span }))
+                Statement::Define(Arc::new(Definition { keyword: keyword.text, name, value, span, is_spelt_out: true }))
             }
         })
     }

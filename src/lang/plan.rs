@@ -8,7 +8,7 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 use super::evaluate::Evaluator;
 use super::order::Needs;
 use super::syntax::{Action, Definition, Expr};
-use crate::diagnostic::{Diagnostic, Result, Span};
+use crate::diagnostic::{Diagnostic, Result};
 use crate::library::{Context, Finding, Type, Value};
 
 #[derive(Clone)]
@@ -46,11 +46,12 @@ impl Plan {
         self.entries.shift_remove(name);
     }
 
-    /// Each name with its keyword and the statement that defines it.
-    pub fn definitions(&self) -> impl Iterator<Item = (&str, &str, &Span)> {
-        self.entries
-            .iter()
-            .map(|(name, entry)| (name.as_str(), entry.definition.keyword.as_str(), &entry.definition.span))
+    pub fn retain(&mut self, keep: impl Fn(&Definition) -> bool) {
+        self.entries.retain(|_, entry| keep(&entry.definition));
+    }
+
+    pub fn definitions(&self) -> impl Iterator<Item = &Definition> {
+        self.entries.values().map(|entry| &*entry.definition)
     }
 
     /// What is known of a name without running an engine.

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::parse::{Dialect, parse};
 use super::plan::Plan;
-use super::syntax::{Action, Expr, ExprKind, Statement};
+use super::syntax::{Action, Definition, Expr, ExprKind, Name, Statement};
 use crate::diagnostic::{Diagnostic, Result, Source, Span};
-use crate::library::{Context, Text, Type, Value};
+use crate::library::{Context, Text, Type, Value, same_sort};
 
 #[derive(Clone, Debug)]
 pub struct Setting {
@@ -54,27 +54,9 @@ impl Setting {
     }
 }
 
-pub(super) fn same_sort(name: &str, default: &Value, value: &Value) -> Result<()> {
-    let refuse = |default: &Value| {
-        let problem = Diagnostic::error(format!("`{name}` must be set to {}", default.describe()));
-        Err(problem.help(format!("write it as its default is written: `{}`", default.plan_text())))
-    };
-    match (default, value) {
-        (_, Value::Nothing) => Ok(()),
-        (Value::Quantity(own), Value::Quantity(new)) if own.percent && new.is_plain() && new.value > 1.0 => {
-            refuse(default)
-        }
-        (Value::List(own), Value::List(new)) if !own.is_empty() => {
-            new.iter().try_for_each(|item| same_sort(name, &own[0], item)).or_else(|_| refuse(default))
-        }
-        _ if default.kind().admits(value) => Ok(()),
-        _ => refuse(default),
-    }
-}
-
 impl Plan {
     fn param(&mut self, name: &str) -> Result<&mut super::plan::Entry> {
-        let params = self.definitions().filter(|(_, keyword, _)| *keyword == "param").map(|(name, ..)| name);
+        let params = self.definitions().filter(|own| own.keyword == "param").map(|own| own.name.text.as_str());
         let unknown = Setting::unknown(name, params);
         self.entries.get_mut(name).filter(|entry| entry.definition.keyword == "param").ok_or(unknown)
     }
@@ -87,9 +69,21 @@ impl Plan {
     }
 
     pub fn set_value(&mut self, name: &str, value: Value) -> Result<()> {
-        let text = value.plan_text();
-        let span = Span::new(&Source::inline(&format!("the value for {name}"), &text), 0..text.len());
-        self.param(name)?.setting = Some(Expr { kind: ExprKind::Literal(value), span });
+        self.param(name)?.setting = Some(literal(name, value));
         Ok(())
     }
+
+    /// Defines a name as a value that was computed elsewhere.
+    pub fn define_value(&mut self, name: &str, value: Value) {
+        let value = literal(name, value);
+        let name = Name { text: name.to_owned(), span: value.span.clone() };
+        let span = value.span.clone();
+        self.define(Arc::new(Definition { keyword: "let".to_owned(), name, value, span, is_spelt_out: false }));
+    }
+}
+
+fn literal(name: &str, value: Value) -> Expr {
+    let text = value.plan_text();
+    let span = Span::new(&Source::inline(&format!("the value for {name}"), &text), 0..text.len());
+    Expr { kind: ExprKind::Literal(value), span }
 }

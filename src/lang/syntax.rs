@@ -63,6 +63,22 @@ impl Expr {
         }
     }
 
+    /// Replaces each name for which `value` gives one, and says whether there was any.
+    fn substitute(&mut self, value: &dyn Fn(&str) -> Option<Value>) -> bool {
+        let inner: Vec<&mut Self> = match &mut self.kind {
+            ExprKind::Name(name) => return value(name).map(|value| self.kind = ExprKind::Literal(value)).is_some(),
+            ExprKind::Literal(_) => vec![],
+            ExprKind::List(items) => items.iter_mut().collect(),
+            ExprKind::Record(fields) => fields.iter_mut().map(|(_, value)| value).collect(),
+            ExprKind::Call { arguments, .. } => arguments.iter_mut().map(|argument| &mut argument.value).collect(),
+            ExprKind::Field(inner, _) | ExprKind::Negate(inner) | ExprKind::Not(inner) => vec![inner],
+            ExprKind::Index(left, right) | ExprKind::Binary(_, left, right) | ExprKind::Logical { left, right, .. } => {
+                vec![left, right]
+            }
+        };
+        inner.into_iter().map(|expr| expr.substitute(value)).filter(|replaced| *replaced).count() > 0
+    }
+
     /// The names of values that this expression reads, with their places.
     pub fn names(&self) -> Vec<(&str, &Span)> {
         let mut names = vec![];
@@ -82,6 +98,8 @@ pub struct Definition {
     pub name: Name,
     pub value: Expr,
     pub span: Span,
+    /// False if it holds a value from Rhai, so that its text alone does not define it.
+    pub is_spelt_out: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -112,4 +130,20 @@ pub struct Parsed {
     pub problems: Vec<Diagnostic>,
     /// Whether the text stops in the middle of its last statement.
     pub unfinished: bool,
+}
+
+impl Parsed {
+    /// Replaces each name for which `value` gives one.
+    pub fn substitute(&mut self, value: &dyn Fn(&str) -> Option<Value>) {
+        for statement in &mut self.statements {
+            match statement {
+                Statement::Define(definition) => {
+                    let definition = Arc::make_mut(definition);
+                    definition.is_spelt_out &= !definition.value.substitute(value);
+                }
+                Statement::Act(Action::Show(expr) | Action::Expect(expr)) => drop(expr.substitute(value)),
+                Statement::UseFile(_) | Statement::UseModule(_) => {}
+            }
+        }
+    }
 }

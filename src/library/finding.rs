@@ -47,4 +47,7 @@ pub trait Listener: Send + Sync {
     fn finding(&self, finding: Finding) -> Result<()>;
 
     fn problem(&self, problem: Diagnostic);
+
+    /// A line that a script prints.
+    fn note(&self, _text: &str) {}
 }

@@ -1,16 +1,19 @@
 //! The function table: everything that a plan or a script can call, declared once.
 
 pub mod batch;
+pub mod chart;
 pub mod control;
 mod core;
 pub mod distributions;
 mod finding;
 mod general;
+pub mod policy;
 pub mod queueing;
 pub mod readers;
 pub mod service;
 pub mod stdlib;
 pub mod traffic;
+pub mod tuning;
 
 use std::sync::LazyLock;
 
@@ -18,7 +21,10 @@ use indexmap::IndexMap;
 
 pub use self::core::*;
 pub use self::finding::{Finding, FindingKind, Listener};
-pub use self::general::{Operator, bounded, field, field_names, index, logical, negate, not};
+pub use self::general::{
+    Operator, Swept, bounded, field, field_names, index, logical, negate, not, same, same_sort, sorted_order,
+    undominated,
+};
 use crate::diagnostic::Diagnostic;
 
 /// The kinds of thing that a statement can declare.
@@ -31,7 +37,11 @@ pub const TOPICS: &[(&str, &[&Function])] = &[
     ("Traffic", traffic::FUNCTIONS),
     ("Services", service::FUNCTIONS),
     ("Controllers", control::FUNCTIONS),
+    ("Comparing and tuning", tuning::FUNCTIONS),
+    ("Policies", &[&policy::POLICY]),
+    ("Charts", chart::FUNCTIONS),
     ("Distributions", distributions::FUNCTIONS),
+    ("Tables and searches", general::TABLE_FUNCTIONS),
     ("Lists and numbers", general::FUNCTIONS),
 ];
 
@@ -43,8 +53,8 @@ static BY_NAME: LazyLock<IndexMap<&str, Vec<&Function>>> = LazyLock::new(|| {
     by_name
 });
 
-pub fn function_names() -> impl Iterator<Item = &'static str> {
-    BY_NAME.keys().copied()
+pub fn function_names<'a>() -> impl Iterator<Item = &'a str> {
+    BY_NAME.keys().map(|name| &**name)
 }
 
 /// The signatures of a function; none if there is no such function.

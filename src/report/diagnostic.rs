@@ -3,7 +3,10 @@
 use std::fmt::Display;
 use std::sync::Arc;
 
-use miette::{GraphicalReportHandler, GraphicalTheme, LabeledSpan, NamedSource, SourceCode};
+use miette::{
+    GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteError, MietteSpanContents, SourceCode, SourceSpan,
+    SpanContents,
+};
 
 use super::cell::{cell, is_unprintable, printable};
 use super::terminal::Style;
@@ -13,13 +16,43 @@ use crate::library::{Finding, FindingKind, Value};
 /// A longer line is named by its position and not drawn.
 const LONGEST_LINE: usize = 400;
 
+/// A source that shows the whole of each labelled line, and no lines around it.
+#[derive(Debug)]
+struct WholeLines {
+    name: String,
+    text: String,
+}
+
+impl SourceCode for WholeLines {
+    fn read_span(&self, span: &SourceSpan, _: usize, _: usize) -> Result<Box<dyn SpanContents<'_> + '_>, MietteError> {
+        let (before, after) = self
+            .text
+            .get(..span.offset())
+            .zip(self.text.get(span.offset() + span.len()..))
+            .ok_or(MietteError::OutOfBounds)?;
+        let start = before.rfind('\n').map_or(0, |at| at + 1);
+        let end = self.text.len() - after.len() + after.find('\n').unwrap_or(after.len());
+        let (lines, line, column) =
+            (&self.text[start..end], before.matches('\n').count(), before[start..].chars().count());
+        let count = lines.lines().count();
+        Ok(Box::new(MietteSpanContents::new_named(
+            self.name.clone(),
+            lines.as_bytes(),
+            (start..end).into(),
+            line,
+            column,
+            count,
+        )))
+    }
+}
+
 /// The labels of a diagnostic that lie in one source.
 #[derive(Debug)]
 struct Excerpt {
     message: String,
     severity: miette::Severity,
     help: Option<String>,
-    source: Option<NamedSource<String>>,
+    source: Option<WholeLines>,
     labels: Vec<LabeledSpan>,
 }
 
@@ -88,7 +121,7 @@ fn excerpt(message: String, severity: miette::Severity, spans: &[(&Span, &str)])
                 _ => text.push(character),
             }
         }
-        NamedSource::new(printable(&span.source.name), text)
+        WholeLines { name: printable(&span.source.name).into_owned(), text }
     });
     excerpt
 }

@@ -116,7 +116,7 @@ pub fn page() -> String {
                 "\n### {}\n\n`{signature}` gives {result}. {}\n\n{params}{results}",
                 function.name, function.help
             );
-            page += &format!("```plan\n{}\n```\n", function.example.trim_end());
+            page += &format!("```{}\n{}\n```\n", function.example_language(), function.example.trim_end());
         }
     }
     page

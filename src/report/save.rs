@@ -3,7 +3,9 @@
 use std::io::{self, Write};
 use std::path::Path;
 
+use super::{csv, json, markdown};
 use crate::diagnostic::{Diagnostic, Result};
+use crate::library::Value;
 
 /// Writes a file whole or not at all: an earlier file of that name stays until the new one is complete.
 pub fn write_whole(path: &Path, content: &[u8]) -> Result<()> {
@@ -23,4 +25,18 @@ pub fn write_whole(path: &Path, content: &[u8]) -> Result<()> {
         Ok(())
     };
     write().map_err(|cause| Diagnostic::error(format!("cannot write `{}`: {}", path.display(), cause.kind())))
+}
+
+/// Writes a value in the format that the file's extension names.
+pub fn save(value: &Value, path: &Path) -> Result<()> {
+    let text = match path.extension().unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
+        "csv" => csv::value(value),
+        "json" => json::text(&json::Json(value)),
+        "md" => markdown::value(value),
+        _ => {
+            return Err(Diagnostic::error(format!("cannot tell what format `{}` should be in", path.display()))
+                .help("end the name with .csv, .json or .md"));
+        }
+    };
+    write_whole(path, text.as_bytes())
 }

@@ -173,9 +173,11 @@ impl Quantity {
         let names: &[&str] = match self.dimension {
             Dimension::NONE if self.percent => &["%"],
             Dimension::NONE => &[""],
-            Dimension::TIME if self.value != 0.0 && self.value.abs() < 1.0 => &["ms", "us", "s"],
+            Dimension::TIME if self.value != 0.0 && self.value.abs() < 1e-4 => &["us", "ms", "s"],
+            Dimension::TIME if self.value != 0.0 && self.value.abs() < 1.0 => &["ms"],
             Dimension::TIME if self.value.abs() < 60.0 => &["s"],
             Dimension::TIME => &["s", "min", "h", "d"],
+            Dimension::RATE if self.value >= 1.0 && self.value.to_string().len() < 10 => &["/s"],
             Dimension::RATE => &["/s", "/min", "/h"],
             Dimension::BYTES => &["GB", "MB", "TB", "GiB", "MiB", "kB", "B"],
             Dimension::BANDWIDTH => &["MB/s", "GB/s", "B/s"],
@@ -192,6 +194,9 @@ impl Quantity {
             [tidy, count].into_iter().map(|count| format!("{count}{name}")).find(|text| text.parse() == Ok(self))
         };
         names.iter().filter_map(written).min_by_key(|text| digits(text)).unwrap_or_else(|| {
+            if self.dimension == Dimension::TIME {
+                return format!("{}s", self.value);
+            }
             let factors = self.dimension.powers().map(|(unit, power)| {
                 format!(" {} 1{unit}", if power > 0 { '*' } else { '/' }).repeat(usize::from(power.unsigned_abs()))
             });

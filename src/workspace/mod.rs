@@ -1,61 +1,119 @@
 //! The names in scope for a run or a REPL.
 
+mod entry;
+mod export;
+
 use std::path::Path;
 use std::sync::Arc;
 
+pub use self::entry::is_unfinished;
 use crate::diagnostic::{Diagnostic, Result, Source};
 use crate::ingest::files;
-use crate::lang::{self, Action, Dialect, Plan, Setting};
-use crate::library::{Context, Listener};
-use crate::watch::Watch;
+use crate::lang::{self, Action, Dialect, Parsed, Plan, Setting};
+use crate::library::{Context, FindingKind, Listener};
+use crate::report;
+use crate::script::{Runtime, Session};
 
 #[derive(Clone)]
 pub struct Workspace {
-    pub context: Context,
+    runtime: Arc<Runtime>,
     pub plan: Plan,
-    listener: Arc<dyn Listener>,
+    pub session: Session,
 }
 
+/// A plan or a script; `-` is a plan on standard input.
 pub fn read_source(path: &Path) -> Result<Arc<Source>> {
     let text = files::read_text(path)?;
+    if text.trim_start().starts_with(['{', '<', '\0'])
+        || path.extension().is_some_and(|kind| ["csv", "log", "yaml", "yml"].map(AsRef::as_ref).contains(&kind))
+    {
+        return Err(Diagnostic::error(format!("`{}` is not a plan or a script", path.display()))
+            .help("`loadline inspect` shows what is in a data file, and `loadline import` writes a plan for it"));
+    }
     Ok(if files::is_standard_input(path) { Source::inline("standard input", &text) } else { Source::file(path, text) })
 }
 
+fn is_script(source: &Source) -> bool {
+    source.name.to_lowercase().ends_with(".rhai")
+}
+
 impl Workspace {
-    pub fn new(watch: Watch, listener: Arc<dyn Listener>) -> Self {
-        Self { context: Context::new(watch), plan: Plan::default(), listener }
+    pub fn new(context: Context, listener: Arc<dyn Listener>) -> Self {
+        let runtime = Runtime::new(context, listener, report::save::save);
+        Self { session: Session::new(&runtime), runtime, plan: Plan::default() }
     }
 
-    /// Declares and checks a plan, and gives what it asks to show and expect.
-    pub fn load_plan(&mut self, source: &Arc<Source>, settings: &[Setting]) -> Result<Vec<Action>> {
-        let (actions, mut problems) = self.plan.add(source, lang::parse(source, Dialect::File));
-        problems.extend(settings.iter().filter_map(|setting| self.plan.set(setting).err()));
-        problems.extend(self.plan.check(&actions, &self.context));
-        if problems.is_empty() {
-            self.plan.unused_params(&actions).into_iter().for_each(|warning| self.context.warn(warning));
-        }
-        self.pass_on_warnings();
-        Diagnostic::all(Diagnostic::in_reading_order(problems)).map(|()| actions)
-    }
-
+    /// Finds every fault of a plan or a script, without running an engine.
     pub fn check(&mut self, source: &Arc<Source>) -> Result<()> {
-        self.load_plan(source, &[]).map(drop)
+        if is_script(source) { self.session.check(source) } else { self.declare_file(source, &[]).map(drop) }
     }
 
     pub fn run(&mut self, source: &Arc<Source>, settings: &[Setting]) -> Result<()> {
-        let actions = self.load_plan(source, settings)?;
+        if is_script(source) {
+            return self.session.run(source, settings).map(drop);
+        }
+        let actions = self.declare_file(source, settings)?;
         self.perform(&actions)
     }
 
-    fn perform(&self, actions: &[Action]) -> Result<()> {
-        actions.iter().try_for_each(|action| {
-            let finding = self.plan.perform(action, &self.context);
-            self.pass_on_warnings();
-            self.listener.finding(finding?)
+    /// Brings a file's names into scope. A script is run for that, while a plan's `show` and `expect` are not.
+    pub fn load(&mut self, source: &Arc<Source>, settings: &[Setting]) -> Result<()> {
+        self.all_or_nothing(|next| {
+            if is_script(source) { next.run(source, settings) } else { next.declare_file(source, settings).map(drop) }
         })
     }
 
-    pub fn pass_on_warnings(&self) {
-        self.context.take_warnings().into_iter().for_each(|warning| self.listener.problem(warning));
+    /// Declares a file's names again, leaving the check for when every file is back.
+    pub fn reload(&mut self, source: &Arc<Source>, settings: &[Setting]) -> Result<()> {
+        if is_script(source) {
+            return self.run(source, settings);
+        }
+        let (_, problems) = self.plan.add(source, lang::parse(source, Dialect::File));
+        Diagnostic::all(problems.into_iter().chain(settings.iter().filter_map(|setting| self.plan.set(setting).err())))
+    }
+
+    /// Checks the definitions after a change to them.
+    pub fn recheck(&mut self) -> Result<()> {
+        self.declare(&Source::inline("", ""), Parsed::default(), &[]).map(drop)
+    }
+
+    fn all_or_nothing(&mut self, change: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        let mut next = self.clone();
+        change(&mut next).map(|()| *self = next)
+    }
+
+    fn declare_file(&mut self, source: &Arc<Source>, settings: &[Setting]) -> Result<Vec<Action>> {
+        let actions = self.declare(source, lang::parse(source, Dialect::File), settings)?;
+        self.plan.unused_params(&actions).into_iter().for_each(|warning| self.runtime.listener.problem(warning));
+        Ok(actions)
+    }
+
+    /// Adds and checks statements, and gives what they ask to show and expect.
+    fn declare(&mut self, source: &Source, parsed: Parsed, settings: &[Setting]) -> Result<Vec<Action>> {
+        let (actions, mut problems) = self.plan.add(source, parsed);
+        problems.extend(settings.iter().filter_map(|setting| self.plan.set(setting).err()));
+        let context = self.runtime.context.with_own_warnings();
+        problems.extend(self.plan.check(&actions, &context));
+        // What is only doubtful in a model can be an error in a use of it, and once is enough.
+        let warnings = context
+            .take_warnings()
+            .into_iter()
+            .filter(|warning| problems.iter().all(|own| own.message != warning.message));
+        warnings.for_each(|warning| self.runtime.listener.problem(warning));
+        let hidden: Vec<String> =
+            self.session.variables().filter(|name| self.plan.peek(name).is_some()).map(str::to_owned).collect();
+        hidden.iter().for_each(|name| self.session.remove(name));
+        Diagnostic::all(Diagnostic::in_reading_order(problems)).map(|()| actions)
+    }
+
+    fn perform(&mut self, actions: &[Action]) -> Result<()> {
+        for action in actions {
+            let finding = self.runtime.with_context(|context| self.plan.perform(action, context))?;
+            if let FindingKind::Shown(value) = &finding.kind {
+                self.session.set("_", value.clone());
+            }
+            self.runtime.listener.finding(finding)?;
+        }
+        Ok(())
     }
 }

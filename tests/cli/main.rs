@@ -3,6 +3,8 @@
 
 mod batch;
 mod control;
+mod live;
+mod pictures;
 mod queueing;
 mod service;
 pub mod support;

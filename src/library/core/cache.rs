@@ -2,13 +2,12 @@
 
 use std::collections::VecDeque;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 use super::{Args, Record, Type, Value};
 use crate::diagnostic::Diagnostic;
-use crate::ingest::files;
+use crate::ingest::stamps;
 
 const CAPACITY: usize = 256;
 
@@ -69,7 +68,7 @@ fn hash(value: &Value, is_path: bool, hasher: &mut DefaultHasher) {
         Value::Text(text) => {
             text.text.hash(hasher);
             if is_path {
-                files::expand(&text.path()).iter().flatten().for_each(|path| stamp(path, 2, hasher));
+                stamps::stamp(&text.path()).hash(hasher);
             }
         }
         Value::List(items) => {
@@ -86,13 +85,5 @@ fn hash(value: &Value, is_path: bool, hasher: &mut DefaultHasher) {
             (made, thing.declared_name()).hash(hasher);
         }
         Value::Closure(closure) => closure.identity().hash(hasher),
-    }
-}
-
-/// Hashes a file's size and time, and those of a folder's contents down to `depth`.
-fn stamp(path: &Path, depth: u8, hasher: &mut DefaultHasher) {
-    (path, path.metadata().ok().map(|file| (file.len(), file.modified().ok()))).hash(hasher);
-    if depth > 0 {
-        path.read_dir().into_iter().flatten().flatten().for_each(|entry| stamp(&entry.path(), depth - 1, hasher));
     }
 }

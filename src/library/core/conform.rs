@@ -4,7 +4,7 @@ use std::ops::{Bound, RangeBounds};
 
 use super::{Field, Presence, Record, Table, Type, Value};
 use crate::diagnostic::{Diagnostic, listed};
-use crate::ingest::files;
+use crate::ingest::{files, stamps};
 use crate::units::{Dimension, Quantity};
 
 /// Whole numbers above this cannot all be told apart.
@@ -64,8 +64,8 @@ impl Conformer<'_> {
                 let error = Diagnostic::error(format!("`{}` cannot be \"{}\"", field.name, text.text));
                 self.refuse(error.suggest(&text.text, "choices", words.iter().copied()), "not one of the choices")
             }
-            (Type::Path, Value::Text(text)) => match files::expand(&text.path()) {
-                Ok(_) => value.clone(),
+            (Type::Path, Value::Text(text)) => match find(&text.path()) {
+                Ok(()) => value.clone(),
                 Err(error) if error.help.is_some() => self.refuse(error, "not found"),
                 Err(error) => {
                     self.refuse(error.help("a path starts from the folder of the file that names it"), "not found")
@@ -158,6 +158,11 @@ impl Conformer<'_> {
         let error = Diagnostic::error(format!("`{name}` must be {broken}")).help(explained(field));
         self.refuse(error, format!("this is {number}"))
     }
+}
+
+fn find(path: &std::path::Path) -> crate::diagnostic::Result<()> {
+    stamps::note(path);
+    files::expand(path).map(drop)
 }
 
 fn explained(field: &Field) -> String {

@@ -2,15 +2,29 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use super::Value;
 use super::cache::Cache;
-use crate::diagnostic::{Diagnostic, Result};
+use super::{Record, Value};
+use crate::diagnostic::{Diagnostic, Result, Span};
 use crate::watch::Watch;
+
+/// A policy with the state of one run: from an observation to its answer.
+pub type Decide = Box<dyn FnMut(Record) -> Result<Value> + Send>;
+
+/// A policy as the script host has compiled it.
+pub trait PolicyCode: Send + Sync {
+    /// What its function of this name returns; `none` if it has no such function.
+    fn declared(&self, name: &str) -> Result<Value>;
+
+    fn start(&self, state: &Record) -> Result<Decide>;
+
+    /// Where to point when its answer is wrong.
+    fn place(&self) -> Option<Span>;
+}
 
 /// What lives above the library.
 pub trait Host: Send + Sync {
-    /// Makes a controller from a Rhai file or closure.
-    fn policy(&self, source: &Value, params: &super::Record) -> Result<Value>;
+    /// Compiles a policy from a Rhai file, a module of the standard library or a closure.
+    fn policy(&self, code: &Value) -> Result<Arc<dyn PolicyCode>>;
 }
 
 #[derive(Clone, Default)]

@@ -15,6 +15,7 @@ pub struct Function {
     pub params: &'static [&'static [Field]],
     pub result: Type,
     /// A small plan that ends with a `show`. The tests run it in `examples/`, as a plan and as Rhai.
+    /// For a function that needs a closure it is a script, and ends with `;`.
     pub example: &'static str,
     /// Whether `check` runs it: true if it needs no engine and reads no large file.
     pub cheap: bool,
@@ -25,6 +26,11 @@ pub struct Function {
 }
 
 impl Function {
+    /// `plan` or `rhai`.
+    pub fn example_language(&self) -> &'static str {
+        if self.example.ends_with(';') { "rhai" } else { "plan" }
+    }
+
     pub fn params(&self) -> impl Iterator<Item = &'static Field> + Clone + use<> {
         self.params.iter().copied().flatten()
     }

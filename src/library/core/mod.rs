@@ -17,7 +17,7 @@ mod value;
 pub use args::{Args, FromValue};
 pub use binding::Argument;
 pub use call::Outcome;
-pub use context::{Context, Host};
+pub use context::{Context, Decide, Host, PolicyCode};
 pub use function::Function;
 pub use plan_text::{is_name, quoted};
 pub use record::Record;

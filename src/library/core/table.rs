@@ -40,6 +40,16 @@ impl Table {
         Self { detail: Some(detail), ..self }
     }
 
+    /// This table as one made from `other`, whose origin still says how to draw it.
+    pub fn with_detail_of(self, other: &Self) -> Self {
+        Self { detail: other.detail.clone(), ..self }
+    }
+
+    /// Some of this table's own rows, in any order.
+    pub fn with_rows(&self, rows: impl IntoIterator<Item = Record>) -> Self {
+        Self { rows: rows.into_iter().collect(), ..self.clone() }
+    }
+
     pub fn detail<T: Any>(&self) -> Option<&T> {
         self.detail.as_deref()?.downcast_ref()
     }

@@ -81,6 +81,16 @@ impl Value {
         }
     }
 
+    /// Whether one of two records, tables or things is a clone of the other.
+    pub fn is_identical(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Record(own), Self::Record(other)) => std::ptr::eq(own.values(), other.values()),
+            (Self::Table(own), Self::Table(other)) => std::ptr::eq(own.rows(), other.rows()),
+            (Self::Thing(own), Self::Thing(other)) => own.fingerprint() == other.fingerprint(),
+            _ => false,
+        }
+    }
+
     pub fn as_text(&self) -> Option<&str> {
         if let Self::Text(text) = self { Some(&text.text) } else { None }
     }

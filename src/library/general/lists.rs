@@ -2,7 +2,7 @@
 
 use super::operators::{Operator, item_by_item};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::library::{Args, BOOL, COUNT, Field, Function, TEXT, Type, Value};
+use crate::library::{Args, BOOL, COUNT, Field, Function, NUMBER, SHARE, TEXT, Type, Value};
 use crate::units::Quantity;
 
 pub const LIST: Type = Type::List(&Type::Any);
@@ -14,7 +14,7 @@ const PAIR: &[Field] =
     &[Field::new("first", Type::Any, "A quantity."), Field::new("second", Type::Any, "Another of the same kind.")];
 
 /// A cheap function of `params` that gives a value of its arguments' own kind.
-const fn entry(
+pub const fn entry(
     name: &'static str,
     help: &'static str,
     params: &'static [&'static [Field]],
@@ -198,3 +198,14 @@ pub static ABS: Function = entry(
     "show abs(1s - 3s)",
     |args, _| each_number(args, f64::abs),
 );
+
+pub static PERCENT: Function = Function {
+    result: SHARE,
+    ..entry(
+        "percent",
+        "The same number, shown as a percentage.",
+        &[&[Field::new("value", NUMBER, "A plain number; 1 is 100%.").signed()]],
+        "show percent(3 / 4)",
+        |args, _| Ok(Quantity::share(args.get("value")?).into()),
+    )
+};

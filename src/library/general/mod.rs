@@ -1,12 +1,20 @@
-//! What works on any value: operators, fields, lists and `vary`.
+//! What works on any value: operators, fields, lists, tables and `vary`.
 
 mod access;
 mod lists;
 mod operators;
+mod read_csv;
+mod search;
+mod sweep;
+mod tables;
 mod vary;
 
 pub use access::{bounded, field, field_names, index};
-pub use operators::{Operator, logical, negate, not};
+pub use operators::{Operator, logical, negate, not, same};
+pub use search::undominated;
+pub use sweep::Swept;
+pub use tables::sorted_order;
+pub use vary::same_sort;
 
 use super::Function;
 
@@ -28,4 +36,21 @@ pub const FUNCTIONS: &[&Function] = &[
     &lists::FLOOR,
     &lists::ROUND,
     &lists::ABS,
+    &lists::PERCENT,
+];
+
+pub const TABLE_FUNCTIONS: &[&Function] = &[
+    &sweep::SWEEP,
+    &search::SMALLEST,
+    &search::LARGEST,
+    &search::PARETO,
+    &tables::MAKE,
+    &read_csv::READ_CSV,
+    &tables::FILTER,
+    &tables::SORT_BY,
+    &tables::SELECT,
+    &tables::DERIVE,
+    &tables::GROUP_BY,
+    &tables::MIN_BY,
+    &tables::MAX_BY,
 ];

@@ -169,6 +169,7 @@ pub fn same(left: &Value, right: &Value) -> bool {
             && left.iter().all(|(name, value)| right.get(name).is_some_and(|other| same(value, other)))
     };
     match (left, right) {
+        _ if left.is_identical(right) => true,
         (Value::Quantity(left), Value::Quantity(right)) => left == right,
         (Value::List(left), Value::List(right)) => {
             left.len() == right.len() && left.iter().zip(&**right).all(|(l, r)| same(l, r))

@@ -105,3 +105,22 @@ fn replace_part(given: &mut [(&'static str, Value)], name: &str, new: &Value) {
         }
     }
 }
+
+/// Fails unless `value` can stand in for `default` as the parameter called `name`.
+pub fn same_sort(name: &str, default: &Value, value: &Value) -> Result<()> {
+    let refuse = |default: &Value| {
+        let problem = Diagnostic::error(format!("`{name}` must be set to {}", default.describe()));
+        Err(problem.help(format!("write it as its default is written: `{}`", default.plan_text())))
+    };
+    match (default, value) {
+        (_, Value::Nothing) => Ok(()),
+        (Value::Quantity(own), Value::Quantity(new)) if own.percent && new.is_plain() && new.value > 1.0 => {
+            refuse(default)
+        }
+        (Value::List(own), Value::List(new)) if !own.is_empty() => {
+            new.iter().try_for_each(|item| same_sort(name, &own[0], item)).or_else(|_| refuse(default))
+        }
+        _ if default.kind().admits(value) => Ok(()),
+        _ => refuse(default),
+    }
+}

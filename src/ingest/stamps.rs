@@ -1,0 +1,52 @@
+//! Telling whether input files have changed.
+
+use std::collections::HashMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, OnceLock, PoisonError};
+
+use super::files;
+
+/// A folder of runs holds rolling logs, which hold their parts.
+const FOLDER_DEPTH: u8 = 2;
+
+/// Under `--watch`, each path that has been asked for, with its stamp at that time.
+static NOTED: OnceLock<Mutex<HashMap<PathBuf, u64>>> = OnceLock::new();
+
+/// A hash of the names, sizes and times of the files that a path or a glob names.
+pub fn stamp(pattern: &Path) -> u64 {
+    fn add(path: &Path, depth: u8, hasher: &mut DefaultHasher) {
+        (path, path.metadata().ok().map(|file| (file.len(), file.modified().ok()))).hash(hasher);
+        if depth > 0 {
+            path.read_dir().into_iter().flatten().flatten().for_each(|entry| add(&entry.path(), depth - 1, hasher));
+        }
+    }
+    let mut hasher = DefaultHasher::new();
+    files::expand(pattern).iter().flatten().for_each(|path| add(path, FOLDER_DEPTH, &mut hasher));
+    hasher.finish()
+}
+
+pub fn start_noting() {
+    NOTED.get_or_init(Mutex::default);
+}
+
+/// Records that a run depends on `pattern`, whether or not it exists.
+pub fn note(pattern: &Path) {
+    if let Some(noted) = NOTED.get() {
+        noted
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .entry(pattern.to_path_buf())
+            .or_insert_with(|| stamp(pattern));
+    }
+}
+
+/// Whether anything noted has changed. If so, the notes start afresh.
+pub fn take_change() -> bool {
+    let Some(mut noted) = NOTED.get().map(|noted| noted.lock().unwrap_or_else(PoisonError::into_inner)) else {
+        return false;
+    };
+    let changed = noted.iter().any(|(pattern, then)| stamp(pattern) != *then);
+    noted.retain(|_, _| !changed);
+    changed
+}

@@ -1,0 +1,104 @@
+//! Searches: the edge where a test starts to pass, and the rows that no other row beats.
+
+use std::sync::Arc;
+
+use super::lists::{LIST, entry, quantities};
+use super::tables::{NAMES, TABLE, column, has_failed, on_table, sorted_order, warn_of_unranked};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::library::{Args, Closure, Context, Field, Function, Table, Type, Value};
+
+const CANDIDATES: &[&[Field]] = &[&[
+    Field::new("values", LIST, "The candidates, such as `1..=64` or `range(10s, 5min, 10s)`."),
+    Field::new("passes", Type::Closure, "`|x| …`, which gives true or false."),
+]];
+
+pub static SMALLEST: Function = entry(
+    "smallest",
+    "The smallest value that passes a test, by bisection, so every larger one must pass too. An error if none does.",
+    CANDIDATES,
+    "show(smallest(1..=64, |replicas| 90/s * 200ms / replicas < 70%));",
+    edge,
+);
+
+pub static LARGEST: Function = entry(
+    "largest",
+    "The largest value that passes a test, by bisection, so every smaller one must pass too. An error if none does.",
+    CANDIDATES,
+    "show(largest(range(10/s, 500/s, 10/s), |rate| rate * 200ms / 26 < 70%));",
+    edge,
+);
+
+fn edge(args: &Args, _: &Context) -> Result<Value> {
+    let (values, test): (Vec<Value>, Arc<dyn Closure>) = (args.get("values")?, args.get("passes")?);
+    let mut order = sorted_order(&values)?;
+    if args.function.name == "largest" {
+        order.reverse();
+    }
+    let (mut failing, mut passing) = (0, order.len());
+    while failing < passing {
+        let middle = failing.midpoint(passing);
+        match test.call(vec![values[order[middle]].clone()])? {
+            Value::Bool(true) => passing = middle,
+            Value::Bool(false) => failing = middle + 1,
+            other => {
+                return Err(Diagnostic::error("the test must give true or false")
+                    .at(&["passes"], format!("gave {}", other.describe())));
+            }
+        }
+    }
+    order.get(passing).map(|at| values[*at].clone()).ok_or_else(|| {
+        let last =
+            order.last().map_or_else(|| "is empty".to_owned(), |at| format!("even {} fails", values[*at].plan_text()));
+        Diagnostic::error("no value passes the test").at(&["values"], last).help("widen the range")
+    })
+}
+
+pub static PARETO: Function = on_table(entry(
+    "pareto_front",
+    "The rows that no other row matches in every goal and beats in one, best in the first goal first. Failed rows follow.",
+    &[&[
+        TABLE,
+        Field::new("least", NAMES, "The columns in which less is better.").optional().positional(),
+        Field::new("most", NAMES, "The columns in which more is better.").optional(),
+    ]],
+    "let runs = [{ cost: 2usd, time: 9min }, { cost: 3usd, time: 5min }, { cost: 4usd, time: 6min }]\n\
+     show pareto_front(runs, [\"cost\", \"time\"])",
+    pareto,
+));
+
+/// The positions of the points that no other dominates, where less is better throughout, in ascending order.
+pub fn undominated(points: &[Vec<f64>]) -> Vec<usize> {
+    let mut order: Vec<usize> = (0..points.len()).collect();
+    order.sort_by(|left, right| points[*left].partial_cmp(&points[*right]).unwrap_or(std::cmp::Ordering::Equal));
+    let dominates =
+        |left: &[f64], right: &[f64]| left != right && left.iter().zip(right).all(|(left, right)| left <= right);
+    let mut front: Vec<usize> = vec![];
+    for candidate in order {
+        if !front.iter().rev().any(|kept| dominates(&points[*kept], &points[candidate])) {
+            front.push(candidate);
+        }
+    }
+    front
+}
+
+fn pareto(args: &Args, context: &Context) -> Result<Value> {
+    let table: Table = args.get("table")?;
+    let mut goals = vec![];
+    for (param, sign) in [("least", 1.0), ("most", -1.0)] {
+        for name in args.get::<Vec<String>>(param)? {
+            let cells = column(&table, &name, param)?;
+            let present: Vec<Value> = cells.iter().filter(|cell| !matches!(cell, Value::Nothing)).cloned().collect();
+            quantities(&present).map_err(|problem| problem.at(&[param], format!("`{name}`")))?;
+            goals.push(cells.iter().map(|cell| Some(sign * cell.as_quantity()?.value)).collect::<Vec<_>>());
+        }
+    }
+    if goals.is_empty() {
+        return Err(Diagnostic::error("`pareto_front` needs goals").help("name columns in `least:` or `most:`"));
+    }
+    let point = |at: usize| goals.iter().map(|goal| goal[at]).collect::<Option<Vec<f64>>>();
+    let rows = table.rows().iter().enumerate().filter(|(_, row)| !has_failed(row));
+    let (rows, points): (Vec<_>, Vec<_>) = rows.filter_map(|(at, row)| Some((row, point(at)?))).unzip();
+    warn_of_unranked(table.rows().len() - rows.len(), args, context);
+    let front = undominated(&points).into_iter().map(|at| rows[at]);
+    Ok(table.with_rows(front.chain(table.rows().iter().filter(|row| has_failed(row))).cloned()).into())
+}

@@ -1,0 +1,5 @@
+//! Comparing and tuning controllers.
+
+use super::Function;
+
+pub const FUNCTIONS: &[&Function] = &[];

@@ -1,0 +1,95 @@
+//! Values as CSV for a spreadsheet: numbers in base units, with the unit in the column's title.
+
+use super::cell::{cell, remarks};
+use crate::library::{Finding, FindingKind, FromValue, Record, Table, Value};
+use crate::units::Dimension;
+
+/// Text that a spreadsheet would run as a formula gets a `'` before it.
+fn inert(text: &str) -> String {
+    let is_formula = text.trim_start().starts_with(['=', '+', '-', '@']) || text.starts_with(['\t', '\r']);
+    format!("{}{text}", if is_formula { "'" } else { "" })
+}
+
+fn field(value: &Value) -> String {
+    match value {
+        Value::Nothing => String::new(),
+        Value::Quantity(number) => number.value.to_string(),
+        _ => inert(&remarks(value).map_or_else(|| cell(value), |remarks| remarks.join("; "))),
+    }
+}
+
+/// The fields of a row, with those of the records inside it as `outer.inner`. A table does not fit in a cell.
+fn flattened(prefix: &str, record: &Record) -> Vec<(String, Value)> {
+    let fields = record.iter().flat_map(|(name, value)| match value {
+        Value::Record(inner) => flattened(&format!("{prefix}{name}."), inner),
+        Value::Table(_) if remarks(value).is_none() => vec![],
+        _ => vec![(format!("{prefix}{name}"), value.clone())],
+    });
+    fields.collect()
+}
+
+fn unit(dimension: Dimension) -> String {
+    match dimension {
+        Dimension::RATE => "/s".to_owned(),
+        Dimension::PRICE => "usd/s".to_owned(),
+        Dimension::BANDWIDTH => "B/s".to_owned(),
+        other => other.symbol(),
+    }
+}
+
+fn rows(value: &Value) -> Vec<Record> {
+    match (value, Vec::<Record>::from_value(value)) {
+        (Value::Table(table), _) => table.rows().to_vec(),
+        (Value::Thing(thing), _) => vec![thing.facts()],
+        (_, Some(records)) => records,
+        (Value::List(items), _) => items.iter().map(|item| [("value", item.clone())].into_iter().collect()).collect(),
+        _ => vec![[("value", value.clone())].into_iter().collect()],
+    }
+}
+
+fn write(lines: impl IntoIterator<Item = Vec<String>>) -> String {
+    let mut writer = csv::WriterBuilder::new().flexible(true).from_writer(vec![]);
+    // Writing to memory cannot fail.
+    lines.into_iter().for_each(|line| drop(writer.write_record(line)));
+    String::from_utf8_lossy(&writer.into_inner().unwrap_or_default()).into_owned()
+}
+
+pub fn value(value: &Value) -> String {
+    let table = match value {
+        Value::Table(table) if table.rows().is_empty() => table.clone(),
+        _ => Table::from_rows(rows(value).iter().map(|row| flattened("", row).into_iter().collect())),
+    };
+    // A column of mixed dimensions has no one unit, so its cells carry their own.
+    let dimension = |name: &str| {
+        let mut dimensions = table.column(name).into_iter().flatten().filter_map(Value::dimension);
+        let first = dimensions.next().unwrap_or_default();
+        dimensions.all(|other| other == first).then_some(first)
+    };
+    let dimensions: Vec<Option<Dimension>> = table.columns().iter().map(|name| dimension(name)).collect();
+    let titles = table.columns().iter().zip(&dimensions).map(|(name, dimension)| match dimension {
+        Some(Dimension::NONE) | None => inert(name),
+        Some(dimension) => inert(&format!("{name} ({})", unit(*dimension))),
+    });
+    let line = |row: &Record| {
+        let cells = row.values().iter().zip(&dimensions).map(|(value, dimension)| match (value, dimension) {
+            (Value::Quantity(number), None) => inert(&number.literal()),
+            _ => field(value),
+        });
+        cells.collect()
+    };
+    write([titles.collect()].into_iter().chain(table.rows().iter().map(line)))
+}
+
+/// Every shown value. Where there are several, each has its expression above it and an empty line below.
+pub fn findings(findings: &[Finding]) -> String {
+    let shown = findings.iter().filter_map(|finding| match &finding.kind {
+        FindingKind::Shown(shown) => Some((&finding.text, value(shown))),
+        FindingKind::Expectation { .. } => None,
+    });
+    match shown.collect::<Vec<_>>().as_slice() {
+        [(_, only)] => only.clone(),
+        several => {
+            several.iter().map(|(title, table)| write([vec![inert(title)]]) + table).collect::<Vec<_>>().join("\n")
+        }
+    }
+}

@@ -1,0 +1,21 @@
+//! The Rhai host: scripts, closures and policies, on the same functions and values as plans.
+
+mod check;
+mod closure;
+mod convert;
+mod engine;
+mod errors;
+mod functions;
+mod lexer;
+mod modules;
+mod operators;
+mod place;
+mod policy;
+mod runtime;
+mod session;
+mod sources;
+mod statements;
+
+pub use lexer::{Lexeme, LexemeKind, lexemes};
+pub use runtime::{Runtime, Saver};
+pub use session::Session;

@@ -1,0 +1,67 @@
+//! `import`: the standard library's scripts, and the user's own `.rhai` files.
+
+use std::sync::{Arc, Weak};
+
+use rhai::{Engine, EvalAltResult, GlobalRuntimeState, Module, ModuleResolver, Position, Scope};
+
+use super::errors::raise;
+use super::runtime::Runtime;
+use crate::diagnostic::{Diagnostic, Result, Source};
+use crate::ingest::files;
+use crate::library::stdlib;
+
+/// Rhai counts a module only once it is loaded, which never happens to one that imports itself.
+const MOST_NESTED_IMPORTS: usize = 16;
+
+pub struct Resolver(pub Weak<Runtime>);
+
+/// A script's text. Errors quote it, so only `.rhai` files can be named.
+pub fn read_script(path: &std::path::Path) -> Result<Arc<Source>> {
+    if path.extension().is_none_or(|extension| extension != "rhai") {
+        return Err(Diagnostic::error(format!("`{}` is not a `.rhai` file", path.display())));
+    }
+    Ok(Source::file(path, files::read_text(path)?))
+}
+
+impl Runtime {
+    pub(super) fn module_source(&self, name: &str, at: Position) -> Result<Arc<Source>> {
+        if name.starts_with("std.") {
+            return stdlib::source(name, "rhai");
+        }
+        let folder = self.sources.span(at).map(|span| span.source.folder.to_path_buf()).unwrap_or_default();
+        read_script(&folder.join(format!("{}.rhai", name.trim_end_matches(".rhai"))))
+    }
+}
+
+impl ModuleResolver for Resolver {
+    fn resolve(
+        &self,
+        engine: &Engine,
+        _: Option<&str>,
+        name: &str,
+        at: Position,
+    ) -> Result<Arc<Module>, Box<EvalAltResult>> {
+        self.resolve_raw(engine, &mut engine.new_global_runtime_state(), &mut Scope::new(), name, at)
+    }
+
+    fn resolve_raw(
+        &self,
+        engine: &Engine,
+        global: &mut GlobalRuntimeState,
+        _: &mut Scope,
+        name: &str,
+        at: Position,
+    ) -> Result<Arc<Module>, Box<EvalAltResult>> {
+        let runtime = self.0.upgrade().ok_or("the script has ended")?;
+        let source = match global.lib.len() {
+            ..=MOST_NESTED_IMPORTS => runtime.module_source(name, at),
+            _ => Err(Diagnostic::error(format!("`{name}` ends up importing itself"))),
+        };
+        let ast = source.and_then(|source| runtime.compile(&source, &Scope::new()));
+        let ast = ast.map_err(|problem| raise(runtime.locate(problem, at)))?;
+        global.lib.push(Arc::default());
+        let module = Module::eval_ast_as_new_raw(engine, &mut Scope::new(), global, &ast);
+        global.lib.pop();
+        Ok(module?.into())
+    }
+}

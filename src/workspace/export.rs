@@ -1,0 +1,51 @@
+//! A workspace's declarations as the text of a plan.
+
+use std::path::Path;
+
+use indexmap::IndexSet;
+
+use super::Workspace;
+use crate::diagnostic::{Diagnostic, Result, Source, Span};
+use crate::ingest::files;
+use crate::lang::{self, TokenKind, tokens};
+use crate::library::quoted;
+
+/// A statement's text, with the paths in it changed to mean the same from `folder`.
+fn moved(statement: &Span, folder: &Path) -> String {
+    let whole = |path: &Path| std::path::absolute(Path::new(".").join(path)).unwrap_or_else(|_| path.to_path_buf());
+    let (from, to) = (whole(&statement.source.folder), whole(folder));
+    let mut text = statement.text().to_owned();
+    let literals: Vec<_> = tokens(statement.text()).filter(|token| token.kind == TokenKind::Text).collect();
+    for literal in literals.iter().rev().filter(|_| from != to) {
+        let content = literal.text.trim_matches('"');
+        let path = from.join(content);
+        if content.contains(['.', '/']) && files::expand(&path).is_ok() {
+            text.replace_range(literal.range(), &quoted(&path.strip_prefix(&to).unwrap_or(&path).to_string_lossy()));
+        }
+    }
+    text
+}
+
+impl Workspace {
+    /// A plan, to be kept in `folder`, that declares what is declared here.
+    pub fn plan_text(&self, folder: &Path) -> Result<String> {
+        let (mut modules, mut statements) = (IndexSet::new(), String::new());
+        for definition in self.plan.definitions() {
+            let (name, source) = (&definition.name.text, &definition.span.source);
+            if source.name.starts_with("std.") {
+                modules.insert(format!("use {}\n", source.name));
+            } else if definition.is_spelt_out {
+                statements += &format!("{}\n", moved(&definition.span, folder));
+            } else {
+                // It took a value from Rhai, which the plan will not have.
+                let value = self.runtime.with_context(|context| self.plan.value(name, context))?;
+                statements += &format!("{} {name} = {}\n", definition.keyword, value.plan_text());
+            }
+        }
+        let text = modules.into_iter().collect::<String>() + &statements;
+        lang::format(&Source::inline("the plan", &text)).map_err(|_| {
+            Diagnostic::error("a declaration holds a Rhai closure, which a plan cannot")
+                .help("put a policy in a `.rhai` file")
+        })
+    }
+}
