@@ -6,11 +6,14 @@ loadline's time is that of a plan with many different solves, less that of the p
 
 import json
 import random
+import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import generated, measure, report, run_plan, written
+from harness import generated, report, run_plan, written
+
+PATIENCE = 60
 
 LINE = """
 import json, sys, time
@@ -52,13 +55,21 @@ def network(stations: int, classes: int, users: int, pools: tuple[int, ...] = (1
     return Network(demands, servers, [users] * classes, [round(0.012 * users * classes, 3)] * classes)
 
 
-def line_solver(net: Network) -> tuple[float, float]:
-    model = json.dumps([net.demands, net.servers, net.users, net.think])
-    seconds, throughput = measure([sys.executable, "-c", LINE, model], runs=1).stdout.split()[-2:]
+def peer(command: list[str]) -> tuple[float, float | None]:
+    """The seconds and the throughput that a peer prints; no throughput if it had to be stopped."""
+    try:
+        done = subprocess.run(command, capture_output=True, text=True, check=True, timeout=PATIENCE)
+    except subprocess.TimeoutExpired:
+        return PATIENCE, None
+    seconds, throughput = done.stdout.split()[-2:]
     return float(seconds), float(throughput)
 
 
-def octave(net: Network) -> tuple[float, float]:
+def line_solver(net: Network) -> tuple[float, float | None]:
+    return peer([sys.executable, "-c", LINE, json.dumps([net.demands, net.servers, net.users, net.think])])
+
+
+def octave(net: Network) -> tuple[float, float | None]:
     demands = "[" + "; ".join(" ".join(map(str, row)) for row in net.demands) + "]"
     solver = "qncsmva" if len(net.users) == 1 else "qncmmva"
     script = (
@@ -66,8 +77,7 @@ def octave(net: Network) -> tuple[float, float]:
         f"[U, R, Q, X] = {solver}({net.users}, S, ones(size(S)), {net.servers}, {net.think});\n"
         'printf("%g %.17g\\n", toc, X(1, 1));\n'
     )
-    seconds, throughput = measure(["octave-cli", "-q", written("peer.m", script)], runs=1).stdout.split()[-2:]
-    return float(seconds), float(throughput)
+    return peer(["octave-cli", "-q", str(written("peer.m", script))])
 
 
 def solve_time(net: Network, repeats: int) -> float:
@@ -86,6 +96,8 @@ def against_peers(what: str, net: Network, repeats: int) -> None:
     peers = {"line-solver": line_solver(net), "Octave": octave(net)}
     figures = [
         f"{name} {seconds:.3g} s (throughput off by {abs(throughput / result['throughput']['c0'] - 1):.0e})"
+        if throughput is not None
+        else f"{name} stopped after {seconds} s"
         for name, (seconds, throughput) in peers.items()
     ]
     ratio = min(seconds for seconds, _ in peers.values()) / each

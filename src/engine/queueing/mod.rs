@@ -5,6 +5,7 @@ pub mod bounds;
 mod exact;
 pub mod fit;
 mod queue;
+pub mod simulation;
 pub mod sizing;
 mod solution;
 pub mod task_graph;

@@ -6,6 +6,7 @@ mod load_test;
 mod network;
 mod overlaps;
 mod parts;
+mod simulate;
 mod size;
 mod solve;
 
@@ -23,6 +24,7 @@ pub const FUNCTIONS: &[&Function] = &[
     &solve::SOLVE,
     &solve::SOLVE_CURVE,
     &size::SIZE,
+    &simulate::SIMULATE,
     &load_test::LOAD_TEST,
     &fit::FIT_NETWORK,
     &fit::FIT_USL,

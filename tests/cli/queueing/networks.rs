@@ -78,3 +78,29 @@ fn faults_name_their_cause() {
         plan(&shop(class, rest)).refused(cause);
     }
 }
+
+#[test]
+fn simulated_percentiles_follow_the_formulas() {
+    // First come, first served, an M/M/1 response is exponential; with constant service, Pollaczek–Khinchine holds.
+    let shows = "show simulate(shop, discipline: \"fcfs\")\nshow simulate(shop, discipline: \"fcfs\", cv: 0)";
+    let shown = plan(&shop("rate: 50/s, demand: { db: 10ms }", shows)).shown();
+    assert_near(&shown[0]["p50"]["a"], 0.02 * 2f64.ln(), 0.02);
+    assert_near(&shown[0]["p99"]["a"], 0.02 * 100f64.ln(), 0.02);
+    assert_near(&shown[1]["mean"]["a"], 0.015, 0.01);
+}
+
+#[test]
+fn a_simulated_mixed_network_has_the_solved_means() {
+    let network = "network n {
+        station web { servers: 4 }
+        station db
+        station cdn { servers: delay }
+        class a { users: 60, think: 1s, demand: { web: 40ms, cdn: 50ms }, time: { db: 2ms }, visits: { db: 3 } }
+        class b { rate: 20/s, demand: { web: 30ms }, time: { db: 40ms }, visits: { db: 0.25 } }
+    }";
+    let shown = plan(&format!("{network}\nshow solve(n)\nshow simulate(n, cv: 1.5)")).shown();
+    for class in ["a", "b"] {
+        assert_near(&shown[1]["mean"][class], shown[0]["response"][class].as_f64().unwrap(), 0.025);
+        assert_near(&shown[1]["throughput"][class], shown[0]["throughput"][class].as_f64().unwrap(), 0.01);
+    }
+}

@@ -1,0 +1,59 @@
+//! `simulate` for networks.
+
+use std::sync::Arc;
+
+use super::network::{SUBJECT, by_class, check_solvable, population, with_shop};
+use super::parts::USERS;
+use crate::engine::queueing::simulation::{Settings, Simulated, simulate};
+use crate::library::{COUNT, Field, Function, NUMBER, RATE, Record, TIME, Type, fields};
+use crate::model::network::Network;
+
+fn times(network: &Network, classes: &[Simulated], time: fn(&Simulated) -> Option<f64>) -> Record {
+    by_class(network, |class| time(&classes[class]))
+}
+
+fields! {
+    const RESULT, fn result(network: &Network, classes: &[Simulated]) {
+        requests: Type::Map(&COUNT) => by_class(network, |class| classes[class].requests), "By class: the answers measured.";
+        throughput: Type::Map(&RATE) => by_class(network, |class| classes[class].throughput), "By class.";
+        mean: Type::Map(&TIME) => times(network, classes, |own| own.mean), "By class: the mean response, without think time.";
+        margin: Type::Map(&TIME) => times(network, classes, |own| own.margin), "Half the width of a 95% interval for `mean`.";
+        p50: Type::Map(&TIME) => times(network, classes, |own| own.percentiles[0]), "By class: the median response.";
+        p95: Type::Map(&TIME) => times(network, classes, |own| own.percentiles[1]), "By class: the 95th percentile.";
+        p99: Type::Map(&TIME) => times(network, classes, |own| own.percentiles[2]), "By class: the 99th percentile.";
+    }
+}
+
+pub(super) static SIMULATE: Function = Function {
+    name: "simulate",
+    help: "The percentiles of a network's response times, by running it request by request.",
+    params: &[&[
+        SUBJECT,
+        Field { help: "A total in place of the network's own, which keeps the mix of classes.", ..USERS },
+        Field::new("requests", COUNT, "How many answers to measure; at least ten for each user are.")
+            .default("1000000")
+            .at_least(1000.0)
+            .at_most(1e10),
+        Field::new(
+            "discipline",
+            Type::Choice(&["shared", "fcfs"]),
+            "Whether a full station shares its servers, as `solve` assumes, or serves first come, first served.",
+        )
+        .default("shared"),
+        Field::new("cv", NUMBER, "The standard deviation of one visit's service over its mean.")
+            .default("1")
+            .at_most(10.0),
+        Field::new("seed", COUNT, "Picks the random numbers.").default("0"),
+    ]],
+    result: Type::Record(RESULT),
+    example: with_shop!("show simulate(shop, requests: 100000)"),
+    cheap: false,
+    check: Some(check_solvable),
+    run: |args, context| {
+        let network: Arc<Network> = args.get("network")?;
+        let in_turn = args.get::<String>("discipline")? == "fcfs";
+        let settings =
+            Settings { requests: args.get("requests")?, in_turn, cv: args.get("cv")?, seed: args.get("seed")? };
+        Ok(result(&network, &simulate(&network, &population(args, &network)?, settings, &context.watch)?).into())
+    },
+};
