@@ -6,6 +6,7 @@ mod files;
 mod fmt;
 mod functions;
 mod init;
+mod live;
 mod output;
 mod predict;
 mod progress;
@@ -48,6 +49,8 @@ enum Command {
     Predict(predict::Predict),
     Inspect(files::Inspect),
     Import(files::Import),
+    #[command(flatten)]
+    Live(live::Live),
     Functions(functions::Functions),
     Init(init::Init),
     Completions(shell::Completions),
@@ -63,6 +66,7 @@ impl Command {
             Self::Predict(command) => command.run(console),
             Self::Inspect(command) => command.run(console),
             Self::Import(command) => command.run(console),
+            Self::Live(command) => command.run(console),
             Self::Functions(command) => command.run(console),
             Self::Init(command) => command.run(console),
             Self::Completions(command) => command.run(console),

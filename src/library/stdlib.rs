@@ -8,6 +8,7 @@ use crate::diagnostic::{Diagnostic, Result, Source};
 pub const MODULES: &[(&str, &str, &str)] = &[
     ("std.clouds", "plan", include_str!("../../stdlib/clouds.plan")),
     ("std.policies", "plan", include_str!("../../stdlib/policies.plan")),
+    ("std.workloads", "plan", include_str!("../../stdlib/workloads.plan")),
     ("std.questions", "rhai", include_str!("../../stdlib/questions.rhai")),
     ("std.keda", "rhai", include_str!("../../stdlib/keda.rhai")),
     ("std.knative", "rhai", include_str!("../../stdlib/policies/knative.rhai")),

@@ -19,8 +19,8 @@ pub fn signature(function: &Function) -> String {
 fn constraints(param: &Field) -> String {
     let amount = |value: f64| Quantity {
         value,
-        dimension: param.kind.dimension().unwrap_or_default(),
-        percent: param.kind == Type::Share,
+        dimension: number_kind(param.kind).and_then(Type::dimension).unwrap_or_default(),
+        percent: number_kind(param.kind) == Some(Type::Share),
     };
     let bound = |bound: Bound<f64>, closed: &str, open: &str| match bound {
         Bound::Included(value) if value != 0.0 => Some(format!("{closed} {}", amount(value))),
@@ -38,6 +38,15 @@ fn constraints(param: &Field) -> String {
         presence,
     ];
     parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+}
+
+/// The type of the numbers that a parameter's range applies to.
+fn number_kind(kind: Type) -> Option<Type> {
+    match kind {
+        Type::List(item) | Type::Map(item) => number_kind(*item),
+        Type::OneOf(kinds) => kinds.iter().copied().find_map(number_kind),
+        _ => kind.dimension().map(|_| kind),
+    }
 }
 
 fn inner_fields(kind: Type) -> &'static [Field] {
