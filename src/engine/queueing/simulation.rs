@@ -16,7 +16,7 @@ use crate::watch::Watch;
 
 pub const MOST_SIMULATED_USERS: u64 = 2_000_000;
 /// Cycles of every user that are left out at the start, and that are measured at the least.
-const WARM_CYCLES: u64 = 3;
+const WARM_CYCLES: u64 = 6;
 const FEWEST_CYCLES: u64 = 10;
 const BATCHES: u64 = 20;
 /// The clock is scaled so that a run lasts about this many ticks, whether demands are nanoseconds or days.

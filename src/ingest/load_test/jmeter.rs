@@ -14,6 +14,7 @@ pub struct Columns {
     label: usize,
     message: Option<usize>,
     success: Option<usize>,
+    thread: Option<usize>,
     threads: Option<usize>,
 }
 
@@ -31,6 +32,7 @@ impl Columns {
             label: sheet.column(&["label"])?,
             message: sheet.column(&["responseMessage"]),
             success: sheet.column(&["success"]),
+            thread: sheet.column(&["threadName"]),
             threads: sheet.column(&["allThreads"]),
         })
     }
@@ -38,13 +40,16 @@ impl Columns {
     /// Each request counts once: not again in its transaction, nor in its parts.
     pub fn read(&self, mut sheet: Sheet, watch: &Watch) -> Result<Samples> {
         let (mut requests, mut transactions) = (Samples::default(), Samples::default());
-        let (mut parent, mut parent_end) = (String::new(), f64::NEG_INFINITY);
+        let (mut parent, mut parent_thread, mut parent_end) = (String::new(), String::new(), f64::NEG_INFINITY);
         while let Some(row) = sheet.next_row()? {
             let (start, response) = (instant(row, self.start)?, milliseconds(row, self.elapsed)?);
-            if start <= parent_end && is_part_of(row.text(self.label), &parent) {
+            let thread = self.thread.map_or("", |column| row.text(column));
+            let is_within = (thread.is_empty() || thread == parent_thread) && start + response / 2.0 <= parent_end;
+            if is_within && is_part_of(row.text(self.label), &parent) {
                 continue;
             }
             row.text(self.label).clone_into(&mut parent);
+            thread.clone_into(&mut parent_thread);
             parent_end = start + response;
             let sample = Sample {
                 end: parent_end,

@@ -7,6 +7,8 @@ use crate::model::network::Network;
 use crate::watch::Watch;
 
 const USERS_BETWEEN_CHECKS: u64 = 1 << 12;
+/// Each step waits for the sum of the last, so that sum is made in parts side by side.
+const LANES: usize = 4;
 
 /// Fills in `solutions`, which have no waiting yet and users only of `class`.
 pub fn solve(
@@ -19,7 +21,8 @@ pub fn solve(
     let own = &network.classes[class];
     let stations: Vec<(usize, f64)> =
         queues.iter().enumerate().filter_map(|(station, queue)| Some((station, queue.as_ref()?.slowness))).collect();
-    let demands: Vec<f64> = stations.iter().map(|(station, slowness)| own.demands[*station] * slowness).collect();
+    let mut demands: Vec<f64> = stations.iter().map(|(station, slowness)| own.demands[*station] * slowness).collect();
+    demands.resize(stations.len().next_multiple_of(LANES), 0.0);
     let delay = delay(own, queues);
     let mut order: Vec<&mut Solution> = solutions.iter_mut().collect();
     order.sort_by_key(|solution| solution.population[class]);
@@ -28,8 +31,12 @@ pub fn solve(
     for solution in order {
         while users < solution.population[class] {
             users += 1;
-            times.iter_mut().zip(&demands).for_each(|(time, demand)| *time = demand * (1.0 + throughput * *time));
-            throughput = users as f64 / (delay + times.iter().sum::<f64>());
+            let mut sums = [0.0; LANES];
+            for (times, demands) in times.as_chunks_mut::<LANES>().0.iter_mut().zip(demands.as_chunks::<LANES>().0) {
+                *times = std::array::from_fn(|lane| demands[lane] + demands[lane] * times[lane] * throughput);
+                sums = std::array::from_fn(|lane| sums[lane] + times[lane]);
+            }
+            throughput = users as f64 / (delay + sums[0] + sums[2] + (sums[1] + sums[3]));
             if users.is_multiple_of(USERS_BETWEEN_CHECKS) {
                 watch.check()?;
             }
