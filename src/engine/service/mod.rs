@@ -3,6 +3,7 @@
 mod arrivals;
 mod balancer;
 mod events;
+pub mod fit;
 mod fleet;
 mod gauge;
 mod histogram;
@@ -14,6 +15,7 @@ mod scaling;
 mod scorecard;
 mod sharing;
 mod simulation;
+pub mod sizing;
 mod smoothing;
 mod tally;
 #[cfg(test)]

@@ -210,7 +210,7 @@ impl<'a> Tier<'a> {
             starting: total(State::Starting),
             busy,
             working,
-            cpu: working * self.cores_per_request + warming_cpu,
+            cpu: working * self.cores_per_request + warming_cpu + ready * self.service.cpu.idle,
         }
     }
 

@@ -1,1 +1,156 @@
-//! Access logs and metric exports.
+//! Traffic from access logs, metric exports and CSV.
+
+mod columns;
+mod dates;
+pub mod line;
+mod log;
+mod metrics;
+mod options;
+mod rows;
+mod series;
+#[cfg(test)]
+mod tests;
+
+use std::hash::BuildHasher;
+use std::io::{Cursor, Read};
+use std::path::{Path, PathBuf};
+
+pub use dates::{DateOrder, Instant, parse_time};
+pub use log::Log;
+pub use options::{Gaps, Options, Values};
+pub use series::{Measured, Series, Unit};
+
+use self::line::LineParser;
+use super::files;
+use super::sheet::Sheet;
+use crate::diagnostic::{Diagnostic, Result, listed};
+use crate::watch::Watch;
+
+const HEAD_BYTES: u64 = 1 << 18;
+const MOST_LISTED: usize = 12;
+
+/// What some files of one kind hold.
+pub struct Traffic {
+    pub format: &'static str,
+    pub content: Content,
+    /// Lines that are not requests or cannot be read.
+    pub skipped: Skipped,
+}
+
+pub enum Content {
+    Log(Box<Log>),
+    /// Never empty, and neither is any of them.
+    Series(Vec<Series>),
+}
+
+#[derive(Default)]
+pub struct Skipped {
+    pub lines: u64,
+    pub first: Option<(PathBuf, u64)>,
+}
+
+impl Skipped {
+    fn note(&mut self, path: &Path, line: u64) {
+        self.lines += 1;
+        self.first.get_or_insert_with(|| (path.to_path_buf(), line));
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Log,
+    Metrics,
+    Sheet,
+}
+
+fn kind(head: &[u8]) -> Kind {
+    let mut parser = LineParser::default();
+    if head.split(|byte| matches!(byte, b'\n' | b'\r')).any(|line| parser.parse(line).is_some()) {
+        Kind::Log
+    } else if head.trim_ascii_start().starts_with(b"{") {
+        Kind::Metrics
+    } else {
+        Kind::Sheet
+    }
+}
+
+/// Whether a file that starts with these bytes holds traffic.
+pub fn recognises(head: &[u8]) -> bool {
+    let mut text = vec![];
+    files::decode(head).read_to_end(&mut text).ok();
+    match kind(&text) {
+        Kind::Log => true,
+        Kind::Metrics => metrics::recognises(&text),
+        Kind::Sheet => Sheet::new(Path::new(""), &text[..]).is_ok_and(|sheet| columns::has_time(&sheet)),
+    }
+}
+
+/// The files that `patterns` name, each once; a folder stands for the files under it.
+fn paths(patterns: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    let mut paths = indexmap::IndexSet::new();
+    for pattern in patterns {
+        for path in files::expand(pattern)? {
+            let inside = if path.is_dir() { files::expand(&path.join("**/*"))? } else { vec![path] };
+            paths.extend(inside.into_iter().filter(|path| !path.is_dir()));
+        }
+    }
+    Ok(paths.into_iter().collect())
+}
+
+/// Reads one file or a set of them, such as a log with its rotations.
+pub fn read(patterns: &[PathBuf], options: &Options, watch: &Watch) -> Result<Traffic> {
+    let paths = paths(patterns)?;
+    let (mut log, mut all_series, mut skipped) = (Log::new(options), vec![], Skipped::default());
+    let (mut format, mut heads) = ("", rustc_hash::FxHashMap::default());
+    for path in &paths {
+        let (mut text, mut head) = (files::open(path)?, vec![]);
+        text.by_ref().take(HEAD_BYTES).read_to_end(&mut head).map_err(|cause| Diagnostic::unreadable(path, cause))?;
+        if head.trim_ascii().is_empty() {
+            continue;
+        }
+        if let Some(copy) = heads.insert(rustc_hash::FxBuildHasher.hash_one(&head), path) {
+            return Err(Diagnostic::error(format!("`{}` repeats `{}`", path.display(), copy.display()))
+                .help("name only one of them, or their requests would count twice"));
+        }
+        let (kind, is_whole) = (kind(&head), (head.len() as u64) < HEAD_BYTES);
+        // A rotation may hold nothing but status lines.
+        let is_quiet_rotation = paths.len() > 1 && is_whole && !recognises(&head);
+        let line_end = if head.contains(&b'\n') { b'\n' } else { b'\r' };
+        let text = Cursor::new(head).chain(text);
+        let (own_format, series) = match kind {
+            _ if is_quiet_rotation => (log.read(path, text, line_end, options, &mut skipped, watch)?, vec![]),
+            Kind::Log => (log.read(path, text, line_end, options, &mut skipped, watch)?, vec![]),
+            Kind::Metrics => metrics::read(path, text, options)?,
+            Kind::Sheet => ("csv", rows::read(path, text, options, &mut log, &mut skipped, watch)?),
+        };
+        format = if own_format.is_empty() { format } else { own_format };
+        all_series.extend(series);
+    }
+    let name = patterns.first().map_or(Path::new(""), PathBuf::as_path);
+    let content = match (log.seen, series::merged(all_series)) {
+        (0, series) if series.is_empty() => {
+            return Err(Diagnostic::unreadable(
+                name,
+                if heads.is_empty() { "it is empty" } else { "it holds no traffic" },
+            ));
+        }
+        (0, series) => Content::Series(series),
+        (_, series) if series.is_empty() => Content::Log(Box::new(log.sorted())),
+        _ => {
+            return Err(Diagnostic::error("some of these files are logs of requests and some are metrics")
+                .help("read each kind with its own `trace`, and join them with `concat` or `sum`"));
+        }
+    };
+    Ok(Traffic { format, content, skipped })
+}
+
+/// Names for a message, cut short if there are many.
+fn some_of(names: impl ExactSizeIterator<Item = String>) -> String {
+    let more = names.len().checked_sub(MOST_LISTED).filter(|more| *more > 0).map(|more| format!("{more} more"));
+    listed(names.take(MOST_LISTED).chain(more), "and")
+}
+
+/// A name from a file, safe to put in a message.
+fn shown(name: &str) -> String {
+    format!("`{}`", name.chars().take(120).map(|c| if c.is_control() { ' ' } else { c }).collect::<String>())
+}

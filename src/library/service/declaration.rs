@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::parts::{self, CALLS, FAILURE, SLO, WARMUP};
+use super::parts::{self, CALLS, FAILURE, MEASURED, SLO, WARMUP};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::library::batch::CLUSTER_TYPE;
 use crate::library::distributions::VARYING_TIME;
@@ -37,7 +37,7 @@ impl Model for Service {
     }
 }
 
-const fn replicas(name: &'static str, help: &'static str) -> Field {
+pub(super) const fn replicas(name: &'static str, help: &'static str) -> Field {
     Field::new(name, COUNT, help).optional().at_most(MOST_REPLICAS as f64)
 }
 
@@ -68,6 +68,8 @@ const WORK: &[Field] = &[
         .optional()
         .above(0.0)
         .at_most(1e3),
+    Field::new("cpu_idle", CPU, "The CPU that a replica uses with no requests.").default("0cpu"),
+    Field::new("measured", MEASURED, "The log that `backtest` compares it with; `fit_service` sets this.").optional(),
     Field::new("cpu_limit", CPU, "The CPU at which a replica is throttled.").optional().at_least(1e-3),
 ];
 
@@ -205,7 +207,12 @@ fn service(args: &Args, context: &Context) -> Result<Service> {
         processor_sharing: args.get::<String>("discipline")? == "sharing",
         balance: Balance::named(&args.get::<String>("balance")?).unwrap_or(Balance::RoundRobin),
         spread: args.get("nodes")?,
-        cpu: Cpu { request: args.get("cpu_request")?, limit: args.get("cpu_limit")?, share: args.get("cpu_share")? },
+        cpu: Cpu {
+            request: args.get("cpu_request")?,
+            limit: args.get("cpu_limit")?,
+            share: args.get("cpu_share")?,
+            idle: args.get("cpu_idle")?,
+        },
         startup: args.get("startup")?,
         warmup: args.get::<Option<Record>>("warmup")?.map(parts::warmup).transpose()?,
         grace: args.get("grace")?,

@@ -1,12 +1,18 @@
 //! Services and their simulation.
 
+mod backtest;
+mod cpu;
 mod declaration;
+mod fit;
 mod parts;
 mod simulate;
+mod size;
 
 pub use declaration::SERVICE_TYPE;
+pub use fit::imported_service;
 pub use simulate::{CLIENTS, RUN, SEED, SIMULATION, clients, simulation, warnings};
 
 use super::Function;
 
-pub const FUNCTIONS: &[&Function] = &[&declaration::SERVICE, &parts::REQUEST, &simulate::SIMULATE];
+pub const FUNCTIONS: &[&Function] =
+    &[&declaration::SERVICE, &parts::REQUEST, &simulate::SIMULATE, &size::SIZE, &fit::FIT_SERVICE, &backtest::BACKTEST];

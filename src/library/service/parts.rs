@@ -35,6 +35,14 @@ pub(super) const FAILURE: Type = Type::Record(&[
     Field::new("duration", TIME, "How long before their replacements begin to start.").default("0s").at_most(LONGEST),
 ]);
 
+pub(super) const MEASURED: Type = Type::Record(&[
+    Field::new("traffic", crate::library::traffic::WORKLOAD_TYPE, "A `trace` of an access log."),
+    Field::new("replicas", COUNT, "The replicas that served it, if the log does not name them.")
+        .optional()
+        .at_least(1.0)
+        .at_most(crate::model::service::MOST_REPLICAS as f64),
+]);
+
 const CALL: Type = Type::Record(&[
     Field::new("service", SERVICE_TYPE, "The service to call."),
     Field::new("times", NUMBER, "The mean number of calls for each request.")

@@ -1,38 +1,52 @@
 //! Workloads.
 
 mod combine;
+mod hurst;
+mod reader;
 mod shapes;
+mod trace;
+
+pub use hurst::Burstiness;
+pub use trace::{LOG_READING, options, placed};
 
 use super::readers::Reader;
 use super::{COUNT, Field, Function, Model, RATE, Record, TIME, Type, fields};
-use crate::model::workload::{NANOS_PER_SECOND, Workload};
+use crate::model::workload::{NANOS_PER_SECOND, Nanos, Workload};
 
 pub const FUNCTIONS: &[&Function] = &[
+    &trace::TRACE,
     &shapes::CONSTANT,
     &shapes::STEPS,
     &shapes::RAMP,
     &shapes::DAILY,
     &shapes::SPIKE,
+    &hurst::SELF_SIMILAR,
     &shapes::USERS,
     &combine::SCALE,
     &combine::SLICE,
     &combine::CONCAT,
     &combine::REPEAT,
     &combine::SUM,
+    &hurst::OF_WORKLOAD,
+    &hurst::OF_FILE,
 ];
-pub const READERS: &[Reader] = &[];
+pub const READERS: &[Reader] = &[reader::READER];
 
 pub const WORKLOAD_TYPE: Type = Type::Thing(Workload::KIND);
 const WORKLOAD: Field = Field::new("workload", WORKLOAD_TYPE, "The workload.");
+
+/// The mean rate of each `window` in turn; the last may be shorter.
+pub fn rates(workload: &Workload, window: Nanos) -> impl Iterator<Item = f64> {
+    let starts = (0..workload.duration.div_ceil(window)).map(move |index| index * window);
+    starts.map(move |start| workload.rate_between(start, (start + window).min(workload.duration), 0.0))
+}
 
 /// The highest rate over a minute, or over a hundredth of a short workload.
 fn peak_rate(workload: &Workload) -> f64 {
     const MOST_WINDOWS: u64 = 200_000;
     let seconds = (workload.duration / 100 / NANOS_PER_SECOND).clamp(1, 60);
     let window = (seconds * NANOS_PER_SECOND).max(workload.duration / MOST_WINDOWS).min(workload.duration);
-    let rates =
-        (0..workload.duration / window).map(|index| workload.rate_between(index * window, (index + 1) * window, 0.0));
-    rates.fold(0.0, f64::max)
+    rates(workload, window).take((workload.duration / window) as usize).fold(0.0, f64::max)
 }
 
 fields! {

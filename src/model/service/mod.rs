@@ -67,6 +67,8 @@ pub struct Cpu {
     pub limit: Option<f64>,
     /// The cores that one working request uses.
     pub share: Option<f64>,
+    /// The cores that a replica uses with no requests.
+    pub idle: f64,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -225,4 +227,18 @@ impl Service {
     pub fn declared_calls(&self) -> usize {
         self.kinds.iter().flat_map(|kind| &kind.calls).map(|call| 1 + call.service.declared_calls()).sum()
     }
+}
+
+/// A logged request that a replica answered.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Served {
+    /// When it reached the replica, in nanoseconds from the start of the log.
+    pub arrived: i64,
+    /// The seconds until the answer, with any wait inside the replica.
+    pub time: f32,
+    /// The seconds that it had waited at the balancer.
+    pub queued: f32,
+    pub server: Option<u32>,
+    /// False if `time` is the whole time of the request, for want of a finer one.
+    pub timed_at_replica: bool,
 }

@@ -1,0 +1,25 @@
+//! Service times from a log that was taken under load.
+
+mod matching;
+mod reconstruct;
+mod roster;
+
+pub use matching::match_latencies;
+pub use reconstruct::{Reconstruction, fewest_workers, reconstruct};
+pub use roster::{Roster, replay};
+
+/// At most `most` values with the shape and mean of `values`: the means of equal shares of them in order.
+pub fn condensed(mut values: Vec<f64>, most: usize) -> Vec<f64> {
+    values.sort_unstable_by(f64::total_cmp);
+    if values.len() <= most {
+        return values;
+    }
+    // A value that straddles two shares is split between them.
+    let width = values.len() as f64 / most as f64;
+    let share = |index: usize| {
+        let (from, to) = (index as f64 * width, (index + 1) as f64 * width);
+        let inside = from as usize..(to.ceil() as usize).min(values.len());
+        inside.map(|at| values[at] * (to.min(at as f64 + 1.0) - from.max(at as f64))).sum::<f64>() / width
+    };
+    (0..most).map(share).collect()
+}

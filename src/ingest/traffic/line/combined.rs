@@ -1,0 +1,76 @@
+//! The common and combined log formats, with what nginx, ingress-nginx, Apache and Traefik add to them.
+
+use super::words::{Words, bare, duration, number, status};
+use super::{Calendar, Request};
+
+pub(super) fn parse<'a>(
+    stamp: &[u8],
+    rest: &'a [u8],
+    calendar: &mut Calendar,
+    unit: Option<f64>,
+) -> Option<Request<'a>> {
+    let mut words = Words(rest);
+    let (target, code, _bytes) = (words.next()?, words.next()?, words.next()?);
+    let status = if code == b"-" { 0 } else { status(code)? };
+    let mut request =
+        Request { format: "combined", logged: calendar.read(stamp)?, status, target, ..Request::default() };
+    // The referrer, the user agent and whatever else is in quotes and no number.
+    while words.0.trim_ascii_start().starts_with(b"\"") && words.clone().next().and_then(number).is_none() {
+        words.next();
+    }
+    if ingress(words.clone(), &mut request).or_else(|| traefik(words.clone(), &mut request)).is_none() {
+        custom(words, &mut request, unit);
+    }
+    Some(request)
+}
+
+/// `length time [upstream] [alternative] address length time status id`
+fn ingress<'a>(mut words: Words<'a>, request: &mut Request<'a>) -> Option<()> {
+    let (_length, time, upstream) = (words.next()?, words.next()?, words.next().filter(|word| word.starts_with(b"["))?);
+    (request.format, request.logged_at_end) = ("ingress-nginx", true);
+    (request.latency, request.upstream) = (duration(time, 1.0), bare(upstream));
+    // A canary takes the request in place of the main upstream. Old versions have no such field.
+    if let Some(alternative) = words.clone().next().filter(|word| word.starts_with(b"[") && words.0.contains(&b']'))
+        && !words.0.trim_ascii_start()[alternative.len()..].starts_with(b":")
+    {
+        words.next();
+        request.upstream = if bare(alternative).is_empty() { request.upstream } else { bare(alternative) };
+    }
+    let mut words = Words(words.0.trim_ascii_start().strip_prefix(b"[").unwrap_or(words.0));
+    request.server = words.last_try().map_or(b"", bare);
+    request.backend = words.last_try().and(words.last_try()).and_then(|time| duration(time, 1.0));
+    request.before_backend = request.latency.zip(request.backend).map_or(0.0, |(all, last)| (all - last).max(0.0));
+    Some(())
+}
+
+/// `count "router" "server" 12ms`
+fn traefik<'a>(mut words: Words<'a>, request: &mut Request<'a>) -> Option<()> {
+    let (_count, router, server) = (words.next()?, words.next()?, words.next()?);
+    request.latency = Some(duration(words.next()?.strip_suffix(b"ms")?, 1e-3)?);
+    (request.format, request.upstream, request.server) = ("traefik", bare(router), bare(server));
+    Some(())
+}
+
+/// Times after the usual fields: seconds with a fraction from nginx, bare or as `rt=`, or Apache's microseconds.
+fn custom<'a>(mut words: Words<'a>, request: &mut Request<'a>, unit: Option<f64>) {
+    let mut last_whole = None;
+    while let Some(word) = words.last_try() {
+        let (name, value) = memchr::memchr(b'=', word).map_or((&b""[..], word), |at| (&word[..at], &word[at + 1..]));
+        let seconds = duration(value, unit.unwrap_or(1.0));
+        match name {
+            b"rt" | b"request_time" => request.latency = seconds,
+            b"urt" | b"upstream_response_time" | b"upstream_time" => request.backend = seconds,
+            b"ua" | b"upstream_addr" => request.server = bare(value),
+            b"" if value.contains(&b'.') && seconds.is_some() && request.latency.is_none() => request.latency = seconds,
+            b"" if value.contains(&b'.') && seconds.is_some() => request.backend = seconds,
+            b"" if value.contains(&b':') && value.first().is_some_and(u8::is_ascii_digit) => request.server = value,
+            b"" => last_whole = duration(value, unit.unwrap_or(1e-6)).or(last_whole),
+            _ => {}
+        }
+    }
+    if request.latency.is_some() {
+        (request.format, request.logged_at_end) = ("nginx", true);
+    } else if last_whole.is_some() {
+        (request.format, request.latency) = ("apache", last_whole);
+    }
+}

@@ -1,0 +1,113 @@
+//! Replies of Prometheus and CloudWatch.
+
+use std::io::{BufReader, Read};
+use std::path::Path;
+
+use serde_json::Value;
+
+use super::dates::{DateOrder, Instant, from_epoch, parse_time};
+use super::{Options, Series, Unit};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::units::Quantity;
+
+const MOST_BYTES: u64 = 256_000_000;
+
+pub(super) fn recognises(head: &[u8]) -> bool {
+    let keys = ["\"resultType\"", "\"errorType\"", "\"Datapoints\"", "\"MetricDataResults\""];
+    keys.iter().any(|key| memchr::memmem::find(head, key.as_bytes()).is_some())
+}
+
+fn items(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// A point, unless its value is missing or no amount of anything.
+fn point(time: &Value, value: &Value, options: &Options) -> Option<(Instant, f64)> {
+    let time = match time.as_str() {
+        Some(text) => parse_time(text, DateOrder::DayFirst, options.zone.as_ref()),
+        None => time.as_f64().and_then(|seconds| {
+            from_epoch(seconds).or((0.0..1e8).contains(&seconds).then_some((seconds * 1e9) as i64))
+        }),
+    };
+    let value = value.as_f64().or_else(|| value.as_str()?.parse().ok());
+    time.zip(value.filter(|value| (0.0..1e18).contains(value)))
+}
+
+fn prometheus(result: &Value, options: &Options) -> Series {
+    let metric = result["metric"]["__name__"].as_str().unwrap_or_default();
+    let labels = result["metric"].as_object().into_iter().flatten().filter(|(key, _)| *key != "__name__");
+    let labels: Vec<(&String, &str)> = labels.map(|(key, value)| (key, value.as_str().unwrap_or_default())).collect();
+    let pairs: Vec<String> = labels.iter().map(|(key, value)| format!("{key}={value}")).collect();
+    // `rate` drops the metric's name, so a name like this is that of a raw counter.
+    let is_counter = (metric.ends_with("_total") || metric.ends_with("_count")) && !metric.contains(':');
+    Series {
+        name: format!("{metric}{{{}}}", pairs.join(",")),
+        labels: pairs
+            .into_iter()
+            .chain(labels.iter().map(|(_, value)| (*value).to_owned()))
+            .chain([metric.to_owned()])
+            .filter(|label| !label.is_empty())
+            .collect(),
+        unit: if is_counter { Unit::Cumulative } else { Unit::Per(1.0) },
+        points: items(&result["values"]).iter().filter_map(|pair| point(&pair[0], &pair[1], options)).collect(),
+    }
+}
+
+fn label(of: &Value) -> String {
+    of["Label"].as_str().or(of["Id"].as_str()).unwrap_or("metric").to_owned()
+}
+
+fn statistics(path: &Path, reply: &Value, options: &Options) -> Result<Series> {
+    let points = items(&reply["Datapoints"]);
+    let first = points.first().unwrap_or(&Value::Null);
+    let (statistic, unit) = match first["Unit"].as_str() {
+        Some("Percent") => ("Average", Unit::Percent),
+        Some("Count/Second") => ("Average", Unit::Per(1.0)),
+        Some("Count") | None if !options.any_metric => ("Sum", Unit::Count),
+        _ if options.any_metric => ("Average", Unit::Unstated),
+        _ => ("SampleCount", Unit::Count),
+    };
+    if !points.is_empty() && first.get(statistic).is_none() {
+        return Err(Diagnostic::unreadable(path, format!("its datapoints have no `{statistic}`"))
+            .help(format!("ask CloudWatch again with `--statistics {statistic}`")));
+    }
+    let points = points.iter().filter_map(|own| point(&own["Timestamp"], &own[statistic], options)).collect();
+    Ok(Series { name: label(reply), labels: vec![], unit, points })
+}
+
+fn metric_data(result: &Value, options: &Options) -> Series {
+    let pairs = items(&result["Timestamps"]).iter().zip(items(&result["Values"]));
+    Series {
+        name: label(result),
+        labels: result["Id"].as_str().map(str::to_owned).into_iter().collect(),
+        unit: if label(result).contains("Utilization") { Unit::Percent } else { Unit::Count },
+        points: pairs.filter_map(|(time, value)| point(time, value, options)).collect(),
+    }
+}
+
+/// The format and the series.
+pub(super) fn read(path: &Path, text: impl Read, options: &Options) -> Result<(&'static str, Vec<Series>)> {
+    let mut text = BufReader::new(text.take(MOST_BYTES));
+    let reply: Value = serde_json::from_reader(&mut text).map_err(|cause| match text.get_ref().limit() {
+        0 => Diagnostic::unreadable(
+            path,
+            format!("it is over the limit of {} for JSON", Quantity::bytes(MOST_BYTES as f64)),
+        ),
+        _ => Diagnostic::unreadable(path, format!("it is neither an access log nor one JSON reply ({cause})")),
+    })?;
+    let data = if reply["data"].is_object() { &reply["data"] } else { &reply };
+    if let Some(error) = reply["error"].as_str() {
+        Err(Diagnostic::unreadable(path, format!("it is an error from Prometheus: {}", super::shown(error))))
+    } else if data["resultType"] == "matrix" {
+        Ok(("prometheus", items(&data["result"]).iter().map(|result| prometheus(result, options)).collect()))
+    } else if data["resultType"].is_string() {
+        Err(Diagnostic::unreadable(path, "it holds the values of a single instant")
+            .help("ask Prometheus at `/api/v1/query_range`, with `start`, `end` and `step`"))
+    } else if reply["Datapoints"].is_array() {
+        Ok(("cloudwatch", vec![statistics(path, &reply, options)?]))
+    } else if let Some(results) = reply["MetricDataResults"].as_array() {
+        Ok(("cloudwatch", results.iter().map(|result| metric_data(result, options)).collect()))
+    } else {
+        Err(Diagnostic::unreadable(path, "this JSON is not an access log, or a reply of Prometheus or CloudWatch"))
+    }
+}

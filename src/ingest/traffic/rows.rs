@@ -1,0 +1,241 @@
+//! CSV of counts, of rates, or with one row for each request.
+
+use std::io::Read;
+use std::path::Path;
+
+use indexmap::{IndexMap, IndexSet};
+
+use super::columns::{self, ROUTE, SERVER, STATUS, Shape, TimeColumn, UPSTREAM, time_unit, traffic_unit};
+use super::dates::{Instant, SECOND};
+use super::line::Request;
+use super::log::check_count;
+use super::{Log, Options, Series, Skipped, Unit, shown};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::ingest::sheet::{Row, Sheet};
+use crate::watch::Watch;
+
+const DAY: Instant = 86_400 * SECOND;
+const MOST_SERIES: usize = 10_000;
+/// A file is refused when more than this share of its rows cannot be read.
+const MOST_UNREADABLE: f64 = 0.2;
+
+/// The times of the rows, kept both ways until some date shows whether the day or the month comes first.
+#[derive(Default)]
+struct Times {
+    either: [Vec<Instant>; 2],
+    ruled_out: [bool; 2],
+    ambiguous: Option<Diagnostic>,
+    days_passed: Instant,
+}
+
+impl Times {
+    /// Adds a row's time, and says whether it has one.
+    fn add(&mut self, row: &Row, column: &TimeColumn, options: &Options) -> Result<bool> {
+        let readings = column.read(row, options)?;
+        let Some(mut any) = readings[0].or(readings[1]) else { return Ok(false) };
+        if column.is_time_of_day {
+            let passed_midnight = self.either[0].last().is_some_and(|last| last - (any + self.days_passed) > DAY / 2);
+            self.days_passed += if passed_midnight { DAY } else { 0 };
+            any += self.days_passed;
+        }
+        for (order, reading) in readings.into_iter().enumerate() {
+            self.ruled_out[order] |= reading.is_none();
+            self.either[order].push(reading.map_or(any, |reading| reading + self.days_passed));
+        }
+        if self.ruled_out == [true; 2] {
+            return Err(row.fault(column.column, "has its day and month the other way round from an earlier row"));
+        }
+        if readings[0] != readings[1] && self.ambiguous.is_none() {
+            self.ambiguous = Some(row.fault(column.column, "may have the day or the month first"));
+        }
+        Ok(true)
+    }
+
+    fn settled(self) -> Result<Vec<Instant>> {
+        let [day_first, month_first] = self.either;
+        match (self.ruled_out, self.ambiguous) {
+            ([true, _], _) => Ok(month_first),
+            ([false, false], Some(fault)) => Err(fault.help("say which, with `dates: \"dmy\"` or `dates: \"mdy\"`")),
+            _ => Ok(day_first),
+        }
+    }
+}
+
+/// A number as Grafana shortens it, such as `1.2 K req/s`, and the unit that is left.
+fn expanded(number: f64, unit: &str) -> (f64, &str) {
+    const PREFIXES: [(&str, f64); 6] = [("Mil", 1e6), ("Bil", 1e9), ("K", 1e3), ("k", 1e3), ("M", 1e6), ("m", 1e-3)];
+    let prefixed = |(prefix, size): (&str, f64)| {
+        let rest = unit.strip_prefix(prefix)?;
+        let is_prefix =
+            rest.is_empty() || [" ", "req", "rps", "ops", "/", "cpu", "core"].iter().any(|own| rest.starts_with(own));
+        is_prefix.then(|| (number * size, rest.trim()))
+    };
+    PREFIXES.into_iter().find_map(prefixed).unwrap_or((number, unit))
+}
+
+/// A cell's amount and unit; `None` if it is empty.
+fn amount(row: &Row, column: usize) -> Result<Option<(f64, &str)>> {
+    let text = row.text(column);
+    // A prefix and a unit are two words, which is one more than a sheet's numbers may have.
+    let measure = match (row.measure(column), text.rsplit_once(' ')) {
+        (Err(_), Some((shortened, unit)))
+            if !unit.contains(|c: char| c.is_ascii_digit()) && !row.is_ambiguous(column) =>
+        {
+            let digits = shortened.trim_end_matches(char::is_alphabetic);
+            let number = digits.trim().replace(',', ".").parse().map_err(|_| row.fault(column, "is not a number"))?;
+            Some((number, &text[digits.len()..]))
+        }
+        (measure, _) => measure?,
+    };
+    match measure.map(|(number, unit)| expanded(number, unit)) {
+        Some((number, _)) if !(0.0..1e18).contains(&number) => Err(row.fault(column, "is not an amount of traffic")),
+        amount => Ok(amount),
+    }
+}
+
+/// Calls `keep` with each row that has a time, and gives those times. A row that `keep` cannot read is skipped.
+fn each_row<T>(
+    path: &Path,
+    (mut sheet, time): (Sheet, TimeColumn),
+    options: &Options,
+    skipped: &mut Skipped,
+    watch: &Watch,
+    mut keep: impl FnMut(&Row) -> Result<T>,
+) -> Result<Vec<(Instant, T)>> {
+    let (mut times, mut kept, mut faults, mut first_fault) = (Times::default(), vec![], 0, None);
+    while let Some(row) = sheet.next_row()? {
+        if row.line() % 4096 == 0 {
+            watch.check()?;
+            check_count(path, row.line())?;
+        }
+        match keep(row) {
+            Ok(value) if times.add(row, &time, options)? => kept.push(value),
+            Err(fault) if fault.help.is_some() => return Err(fault),
+            read => {
+                faults += 1;
+                skipped.note(path, row.line());
+                first_fault
+                    .get_or_insert_with(|| read.err().unwrap_or_else(|| row.fault(time.column, "is not a time")));
+            }
+        }
+    }
+    match first_fault {
+        Some(fault) if f64::from(faults) > MOST_UNREADABLE * (kept.len() as f64 + f64::from(faults)) => Err(fault),
+        _ => Ok(times.settled()?.into_iter().zip(kept).collect()),
+    }
+}
+
+/// The series of a sheet; none if its rows are requests, which go to `log`.
+pub(super) fn read(
+    path: &Path,
+    text: impl Read,
+    options: &Options,
+    log: &mut Log,
+    skipped: &mut Skipped,
+    watch: &Watch,
+) -> Result<Vec<Series>> {
+    let sheet = Sheet::new(path, text)?.with_decimal(options.decimal);
+    match columns::layout(path, &sheet, options)? {
+        (time, Shape::Requests { latency }) => {
+            requests(path, (sheet, time), latency, options, log, skipped, watch).map(|()| vec![])
+        }
+        (time, Shape::Series { values, labels }) => {
+            series(path, (sheet, time), &values, &labels, options, skipped, watch)
+        }
+    }
+}
+
+fn intern(names: &mut IndexSet<String>, name: &str) -> usize {
+    names.get_index_of(name).unwrap_or_else(|| names.insert_full(name.to_owned()).0)
+}
+
+fn requests(
+    path: &Path,
+    table: (Sheet, TimeColumn),
+    latency: Option<(usize, Option<f64>)>,
+    options: &Options,
+    log: &mut Log,
+    skipped: &mut Skipped,
+    watch: &Watch,
+) -> Result<()> {
+    let [status, route, upstream, server] = [STATUS, ROUTE, UPSTREAM, SERVER].map(|names| table.0.column(names));
+    let route = route.filter(|_| !options.routes.is_empty());
+    let (mut names, mut unclear) = (IndexSet::new(), None);
+    let rows = each_row(path, table, options, skipped, watch, |row| {
+        let mut seconds = None;
+        if let Some((column, stated)) = latency
+            && let Some((number, unit)) = row.measure(column)?
+        {
+            seconds = time_unit(unit).or(stated).map(|unit| number * unit).filter(|own| (0.0..1e8).contains(own));
+            if stated.is_none() && unit.is_empty() && unclear.is_none() {
+                unclear = Some(row.fault(column, "has no unit").help("state it, as in `latency_unit: 1ms`"));
+            }
+        }
+        let status = status.map_or(200, |column| row.text(column).parse().unwrap_or(0));
+        Ok((
+            seconds,
+            status,
+            [route, upstream, server].map(|own| intern(&mut names, own.map_or("", |own| row.text(own))) as u32),
+        ))
+    })?;
+    log.unclear_latency = unclear;
+    for (logged, (latency, status, named)) in rows {
+        let [target, upstream, server] = named.map(|index| names[index as usize].as_bytes());
+        log.add(&Request { logged, latency, status, target, upstream, server, ..Request::default() }, options);
+    }
+    Ok(())
+}
+
+fn series(
+    path: &Path,
+    table: (Sheet, TimeColumn),
+    values: &[usize],
+    labels: &[usize],
+    options: &Options,
+    skipped: &mut Skipped,
+    watch: &Watch,
+) -> Result<Vec<Series>> {
+    let title =
+        |column: &usize| table.0.header().get(*column).cloned().unwrap_or_else(|| format!("column {}", column + 1));
+    let titles: Vec<String> = values.iter().map(title).collect();
+    let mut units: Vec<Unit> = titles.iter().map(|title| traffic_unit(title)).collect();
+    let (mut groups, mut unit_texts) = (IndexSet::new(), vec![String::new(); values.len()]);
+    let rows = each_row(path, table, options, skipped, watch, |row| {
+        let mut amounts = smallvec::SmallVec::<[f64; 2]>::new();
+        for (place, column) in values.iter().enumerate() {
+            let (number, unit) = amount(row, *column)?.unwrap_or((f64::NAN, ""));
+            if !unit.is_empty() && unit != unit_texts[place] {
+                if !unit_texts[place].is_empty() {
+                    let problem = format!("is not in {} as earlier rows are", shown(&unit_texts[place]));
+                    return Err(row.fault(*column, &problem).help("export the plain numbers, without formatting"));
+                }
+                unit_texts[place] = unit.to_owned();
+                units[place] = Some(traffic_unit(unit)).filter(|own| *own != Unit::Unstated).unwrap_or(units[place]);
+            }
+            amounts.push(number);
+        }
+        let label = labels.iter().map(|column| row.text(*column)).collect::<Vec<_>>().join(",");
+        Ok((intern(&mut groups, &label), amounts))
+    })?;
+    // Words beside the numbers name series only if times repeat; otherwise they are remarks, such as the weekday.
+    let mut times: Vec<Instant> = rows.iter().map(|(time, _)| *time).collect();
+    times.sort_unstable();
+    let is_long = groups.len() > 1 && times.windows(2).any(|pair| pair[0] == pair[1]);
+    let mut all: IndexMap<(usize, usize), Series> = IndexMap::new();
+    for (time, (group, amounts)) in rows {
+        let group = if is_long { group } else { 0 };
+        for (place, amount) in amounts.into_iter().enumerate().filter(|(_, amount)| !amount.is_nan()) {
+            let new = || {
+                let mut labels: Vec<String> = groups[group].split(',').filter(|_| is_long).map(str::to_owned).collect();
+                labels.extend((!is_long || values.len() > 1).then(|| titles[place].clone()));
+                Series { name: labels.join(","), labels, unit: units[place], points: vec![] }
+            };
+            all.entry((group, place)).or_insert_with(new).points.push((time, amount));
+        }
+        if all.len() > MOST_SERIES {
+            return Err(Diagnostic::unreadable(path, format!("it is over the limit of {MOST_SERIES} series"))
+                .help("if each row is one request, add `values: \"requests\"`"));
+        }
+    }
+    Ok(all.into_values().collect())
+}

@@ -1,0 +1,223 @@
+//! Burstiness: `hurst` and `self_similar`.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::shapes::{ARRIVALS, DURATION, length, rate, spacing};
+use super::trace::placed;
+use super::{WORKLOAD, WORKLOAD_TYPE, rates};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::engine::service::Arrivals;
+use crate::ingest::sheet::Sheet;
+use crate::library::service::SEED;
+use crate::library::{
+    Args, COUNT, Context, Field, FromValue, Function, NUMBER, PATH, TEXT, TIME, Table, Type, Value, fields,
+};
+use crate::model::workload::{NANOS_PER_SECOND, Nanos, Source, Spacing, Step, Workload, nanos, seconds};
+use crate::stats::hurst::{self, Estimates, FEWEST_VALUES};
+use crate::stats::random::stream;
+use crate::units::{Quantity, human_number};
+
+const MOST_VALUES: u64 = 4_000_000;
+/// With more requests than this in a shape, chance adds nothing to the counts.
+const MOST_SAMPLED: f64 = 2e8;
+const SCALES: [usize; 5] = [1, 10, 100, 600, 3600];
+/// Rounding to whole requests blurs the exponent when a step has fewer than this.
+const LEAST_PER_STEP: f64 = 20.0;
+
+/// The series behind a `hurst` result and its estimates, for drawing.
+pub struct Burstiness {
+    pub values: Vec<f64>,
+    /// The seconds that a value covers, if it is traffic.
+    pub step: Option<f64>,
+    pub estimates: Estimates,
+}
+
+fields! {
+    const SCALE, fn scale(estimates: &Estimates, merged: usize, of: &Burstiness) {
+        step: TIME => of.step.map(|step| step * merged as f64), "The time that each count covers.";
+        values: COUNT => of.values.len() / merged, "How many values there are at this scale.";
+        rescaled_range: NUMBER => estimates.rescaled_range, "The R/S estimate.";
+        kettani_gubner: NUMBER => estimates.kettani_gubner, "The Kettani–Gubner estimate.";
+        whittle: NUMBER => estimates.whittle, "The Whittle estimate.";
+    }
+}
+
+fn scales(of: &Burstiness) -> Table {
+    let at = |merged: usize| {
+        let sums = || of.values.chunks_exact(merged).map(|chunk| chunk.iter().sum()).collect::<Vec<f64>>();
+        let estimates = if merged == 1 { of.estimates.clone() } else { hurst::estimate(&sums())? };
+        Some(scale(&estimates, merged, of))
+    };
+    Table::new(SCALE, SCALES.into_iter().filter_map(at))
+}
+
+fields! {
+    const ESTIMATES, fn estimates(of: &Burstiness) {
+        rescaled_range: NUMBER => of.estimates.rescaled_range, "The slope of R/S against block size.";
+        kettani_gubner: NUMBER => of.estimates.kettani_gubner, "The estimate from the correlation of neighbours.";
+        whittle: NUMBER => of.estimates.whittle, "The fit of fractional Gaussian noise, usually the most exact.";
+        scales: Type::Table(SCALE) => scales(of), "The same, with neighbouring values added up.";
+    }
+}
+
+fn result(values: Vec<f64>, step: Option<f64>) -> Result<Value> {
+    let found = hurst::estimate(&values).ok_or_else(|| match values.len() {
+        count @ ..FEWEST_VALUES => Diagnostic::error(format!(
+            "the Hurst exponent needs at least {FEWEST_VALUES} values, and there are {count}"
+        )),
+        _ => Diagnostic::error("a series that does not vary has no Hurst exponent"),
+    })?;
+    let burstiness = Burstiness { values, step, estimates: found };
+    Ok(estimates(&burstiness).with_detail(Arc::new(burstiness)).into())
+}
+
+fn of_workload(workload: &Workload, step: Option<f64>, context: &Context) -> Result<Value> {
+    if !workload.crowds.is_empty() {
+        return Err(Diagnostic::error("closed-loop users have no arrivals without a service"));
+    }
+    let finest = workload.grain().max(workload.duration.div_ceil(MOST_VALUES));
+    let step = step.map_or(finest.max(NANOS_PER_SECOND), nanos);
+    if step < finest {
+        return Err(Diagnostic::error(format!(
+            "the step must be at least {} here",
+            Quantity::seconds(seconds(finest))
+        ))
+        .at(&["step"], "")
+        .help(format!(
+            "it cannot be finer than the data, or give more than {} values",
+            human_number(MOST_VALUES as f64)
+        )));
+    }
+    let mut counts = vec![0.0; (workload.duration / step) as usize];
+    if workload.grain() > 0 || workload.requests() > MOST_SAMPLED {
+        counts.iter_mut().zip(rates(workload, step)).for_each(|(count, rate)| *count = rate * seconds(step));
+    } else {
+        for (index, time) in Arrivals::new(workload, 1).enumerate() {
+            if index % (1 << 18) == 0 {
+                context.watch.check()?;
+            }
+            counts.get_mut((time / step) as usize).into_iter().for_each(|count| *count += 1.0);
+        }
+    }
+    result(counts, Some(seconds(step)))
+}
+
+const STEP: Field =
+    length("step", "The time to count requests over; by default a second, or the data's own step.").optional();
+
+pub(super) static OF_WORKLOAD: Function = Function {
+    name: "hurst",
+    help: "How long the bursts of a workload persist: 0.5 for independent arrivals, and towards 1 for bursts at \
+           every time scale.",
+    params: &[&[WORKLOAD, STEP]],
+    result: Type::Record(ESTIMATES),
+    example: "show hurst(self_similar(100/s, hurst: 0.8, duration: 2h))",
+    cheap: false,
+    check: None,
+    run: |args, context| {
+        of_workload(&*args.get::<Arc<Workload>>("workload")?, args.get("step")?, context).map_err(placed("workload"))
+    },
+};
+
+/// The numbers of a file's only column, or of the one named; `None` if it looks like traffic instead.
+fn plain_values(args: &Args, path: &std::path::Path) -> Result<Option<Vec<f64>>> {
+    let mut sheet = Sheet::open(path)?;
+    let is_numbers =
+        sheet.width() == 1 && sheet.sample().take(10).all(|row| row.number(0).is_ok() || row.is_ambiguous(0));
+    let column = match args.get::<Option<String>>("column")? {
+        Some(name) => sheet.column(&[&name]).ok_or_else(|| {
+            let error = Diagnostic::unreadable(path, format!("it has no column `{}`", name.escape_debug()));
+            error.at(&["column"], "").suggest(&name, "columns", sheet.header().iter().map(String::as_str))
+        })?,
+        None if is_numbers && sheet.column(&["time", "timestamp", "arrival"]).is_none() => 0,
+        None => return Ok(None),
+    };
+    let mut values = vec![];
+    while let Some(row) = sheet.next_row()? {
+        values.push(
+            row.number(column)?.ok_or_else(|| row.fault(column, "is missing, and the series must have no gaps"))?,
+        );
+        if values.len() as u64 > MOST_VALUES {
+            return Err(Diagnostic::unreadable(
+                path,
+                format!("it is over the limit of {} values", human_number(MOST_VALUES as f64)),
+            ));
+        }
+    }
+    Ok(Some(values))
+}
+
+fn of_file(args: &Args, context: &Context) -> Result<Value> {
+    let path: PathBuf = args.get("file")?;
+    if let Some(values) = path.is_file().then(|| plain_values(args, &path)).transpose()?.flatten() {
+        return result(values, args.get("step")?);
+    }
+    let traffic = context.call("trace", [("file", args.get("file")?)])?;
+    of_workload(&Arc::<Workload>::from_value(&traffic).unwrap_or_default(), args.get("step")?, context)
+}
+
+pub(super) static OF_FILE: Function = Function {
+    name: "hurst",
+    help: "The Hurst exponent of a traffic file, or of a CSV column of any numbers in order of time.",
+    params: &[&[
+        Field::new("file", PATH, "The file."),
+        STEP,
+        Field::new("column", TEXT, "The column whose numbers to take as they are.").optional(),
+    ]],
+    result: Type::Record(ESTIMATES),
+    example: "show hurst(\"data/shop-day.csv\").whittle",
+    cheap: false,
+    check: None,
+    run: |args, context| of_file(args, context).map_err(placed("file")),
+};
+
+pub(super) static SELF_SIMILAR: Function = Function {
+    name: "self_similar",
+    help: "Traffic with bursts at every time scale, as real web traffic has.",
+    params: &[&[
+        rate("rate", "The mean rate.").above(0.0),
+        Field::new("hurst", NUMBER, "The Hurst exponent: 0.5 has no memory, and web traffic is near 0.85.")
+            .at_least(0.05)
+            .at_most(0.99),
+        DURATION,
+        Field::new("cv", NUMBER, "The standard deviation of a step's count divided by its mean.")
+            .default("0.3")
+            .above(0.0)
+            .at_most(1.0),
+        length("step", "The time between changes of rate; by default a second, or long enough for 20 requests.")
+            .optional(),
+        SEED,
+        ARRIVALS,
+    ]],
+    result: WORKLOAD_TYPE,
+    example: "show self_similar(100/s, hurst: 0.87, duration: 1h)",
+    cheap: false,
+    check: None,
+    run: |args, _| self_similar(args).map(Value::thing),
+};
+
+fn self_similar(args: &Args) -> Result<Workload> {
+    let (rate, cv, duration): (f64, f64, Nanos) = (args.get("rate")?, args.get("cv")?, nanos(args.get("duration")?));
+    let usual = (LEAST_PER_STEP / rate).max(seconds(duration) / MOST_VALUES as f64).ceil();
+    let step = nanos(args.get::<Option<f64>>("step")?.unwrap_or(usual)).min(duration);
+    let count = duration.div_ceil(step);
+    let too_many = || {
+        Diagnostic::error(format!("this is over the limit of {} steps", human_number(MOST_VALUES as f64)))
+            .at(&["step"], "")
+    };
+    let mut random = stream(args.get("seed")?, 0);
+    let noise = (count <= MOST_VALUES).then(|| hurst::noise(count as usize, args.known("hurst")?, &mut random));
+    let noise = noise.flatten().ok_or_else(too_many)?;
+    // Long memory lets the mean of one sample wander far, so it is put back where it was asked for.
+    let centre = noise.iter().sum::<f64>() / count as f64;
+    let levels: Vec<f64> = noise.iter().map(|value| (1.0 + cv * (value - centre)).max(0.0)).collect();
+    let each = rate * seconds(step) * count as f64 / levels.iter().sum::<f64>();
+    let steps = (0..).zip(levels).map(|(index, level)| Step {
+        start: index * step,
+        end: (index + 1) * step,
+        requests: level * each,
+    });
+    let spacing = spacing(args)?.unwrap_or(Spacing::Spread);
+    Ok(Workload::of(Source::Steps { steps: steps.collect(), spacing, grain: step }, duration))
+}
