@@ -15,6 +15,11 @@ pub trait Controller: Any + Send + Sync {
         Overrides::default()
     }
 
+    /// The figures of an observation that it cannot work without, and `cpu_request` if it needs the service's.
+    fn needs(&self) -> Vec<&'static str> {
+        vec![]
+    }
+
     /// Fresh state for one run. It fails if the service lacks something that the controller needs.
     fn start(&self, deployment: &Deployment) -> Result<Box<dyn Control>>;
 }
@@ -53,6 +58,8 @@ pub struct Deployment {
     pub slo: Option<Slo>,
     /// Cores for each replica.
     pub cpu_request: f64,
+    /// How old metrics would be when an HPA got them. Zero where observations are real, and so as late as they were.
+    pub metric_delay: f64,
 }
 
 impl Deployment {
@@ -66,6 +73,7 @@ impl Deployment {
             startup: service.startup.mean(),
             slo: service.slo,
             cpu_request: overrides.cpu_request.unwrap_or(service.cpu_request()),
+            metric_delay: 0.0,
         }
     }
 

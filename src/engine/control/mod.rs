@@ -1,13 +1,26 @@
 //! Autoscalers. The same controller runs in a simulation, over a recording and live.
 
 mod aggregator;
+mod auto;
+mod demand;
 mod fixed;
+pub mod hpa;
 mod interface;
+mod max_of;
+mod metric;
 mod observation;
 mod pid;
+mod preview;
+mod schedule;
 
 pub use aggregator::{Aggregator, Readings};
+pub use auto::Auto;
 pub use fixed::Fixed;
+pub use hpa::Hpa;
 pub use interface::{Control, Controller, Decision, Deployment, Overrides};
+pub use max_of::MaxOf;
+pub use metric::Metric;
 pub use observation::Observation;
-pub use pid::{Gains, Metric, Pid};
+pub use pid::{Gains, Pid};
+pub use preview::{Previewed, preview};
+pub use schedule::{Schedule, Slot};

@@ -34,3 +34,37 @@ pub struct Observation {
     /// The share of the requests that ended which were answered inside the SLO's time.
     pub within: Option<f64>,
 }
+
+impl Observation {
+    /// One observation for this interval and the next. Percentiles are averaged, which is only near the truth.
+    pub fn followed_by(&self, next: &Self) -> Self {
+        let blend = |figure: fn(&Self) -> Option<f64>, weight: fn(&Self) -> f64| match (figure(self), figure(next)) {
+            (Some(own), Some(other)) if weight(self) + weight(next) > 0.0 => {
+                Some(own + (other - own) * weight(next) / (weight(self) + weight(next)))
+            }
+            (own, other) => other.or(own),
+        };
+        let over_time = |figure| blend(figure, |own| own.interval);
+        let over_requests = |figure| blend(figure, |own| own.interval * own.ended().unwrap_or(1.0));
+        Self {
+            interval: self.interval + next.interval,
+            rate: over_time(|own| own.rate),
+            throughput: over_time(|own| own.throughput),
+            failures: over_time(|own| own.failures),
+            busy: over_time(|own| own.busy),
+            utilization: over_time(|own| own.utilization),
+            cpu: over_time(|own| own.cpu),
+            latency: over_requests(|own| own.latency),
+            p50: over_requests(|own| own.p50),
+            p95: over_requests(|own| own.p95),
+            p99: over_requests(|own| own.p99),
+            within: over_requests(|own| own.within),
+            ..*next
+        }
+    }
+
+    /// The requests a second that were answered or failed; the arrivals, where that is not known.
+    pub fn ended(&self) -> Option<f64> {
+        self.throughput.map(|answered| answered + self.failures.unwrap_or(0.0)).or(self.rate)
+    }
+}

@@ -2,68 +2,16 @@
 
 use std::collections::VecDeque;
 
-use super::{Control, Controller, Decision, Deployment, Observation};
+use super::demand::Demand;
+use super::{Control, Controller, Decision, Deployment, Metric, Observation};
 use crate::diagnostic::Result;
-use crate::units::Quantity;
 
-/// A figure that falls when replicas are added.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Metric {
-    Latency,
-    P95,
-    P99,
-    Utilization,
-    /// CPU use as a share of the request.
-    Cpu,
-    /// Waiting requests for each ready replica.
-    Queue,
-    /// Requests in flight for each ready replica.
-    InFlight,
-    /// Arrivals a second for each ready replica.
-    Rate,
-}
-
-impl Metric {
-    pub const NAMES: &[&str] = &["latency", "p95", "p99", "utilization", "cpu", "queue", "in_flight", "rate"];
-
-    pub fn named(name: &str) -> Option<Self> {
-        use Metric::*;
-        let all = [Latency, P95, P99, Utilization, Cpu, Queue, InFlight, Rate];
-        Self::NAMES.iter().position(|own| *own == name).map(|place| all[place])
-    }
-
-    fn read(self, now: &Observation, deployment: &Deployment) -> Option<f64> {
-        let each = |total: Option<f64>| total.map(|total| total / f64::from(now.ready.max(1)));
-        match self {
-            Self::Latency => now.latency,
-            Self::P95 => now.p95,
-            Self::P99 => now.p99,
-            Self::Utilization => now.utilization,
-            Self::Cpu => each(now.cpu).map(|cores| cores / deployment.cpu_request),
-            Self::Queue => each(now.queue),
-            Self::InFlight => each(now.in_flight),
-            Self::Rate => each(now.rate),
-        }
-    }
-
-    pub fn quantity(self, value: f64) -> Quantity {
-        match self {
-            Self::Latency | Self::P95 | Self::P99 => Quantity::seconds(value),
-            Self::Utilization | Self::Cpu => Quantity::share(value),
-            Self::Queue | Self::InFlight => Quantity::number(value),
-            Self::Rate => Quantity::rate(value),
-        }
-    }
-
-    /// Gains count errors in milliseconds and in percentage points.
-    fn error_scale(self) -> f64 {
-        match self {
-            Self::Latency | Self::P95 | Self::P99 => 1000.0,
-            Self::Utilization | Self::Cpu => 100.0,
-            Self::Queue | Self::InFlight | Self::Rate => 1.0,
-        }
-    }
-}
+/// With no gains: the share of a relative error that is corrected in one lag of the loop.
+const PACE: f64 = 0.25;
+/// The least and most spare capacity, as a share of the load.
+const HEADROOM: (f64, f64) = (0.002, 20.0);
+/// Up to this many times the load, replicas are added at once; past it, a quarter at a time.
+const AMPLE: f64 = 3.0;
 
 /// Replicas for each unit of error; the unit of time is one period.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -82,6 +30,8 @@ pub struct Pid {
     pub period: f64,
     /// The seconds that the metric is averaged over.
     pub window: f64,
+    /// Whether it stops adding replicas that would be of no use.
+    pub guard: bool,
 }
 
 impl Controller for Pid {
@@ -89,63 +39,165 @@ impl Controller for Pid {
         self.period
     }
 
+    fn needs(&self) -> Vec<&'static str> {
+        let request = (self.metric == Metric::Cpu).then_some("cpu_request");
+        [self.metric.name()].into_iter().chain(request).collect()
+    }
+
     fn start(&self, deployment: &Deployment) -> Result<Box<dyn Control>> {
-        let (pid, deployment) = (*self, *deployment);
-        Ok(Box::new(Loop { pid, deployment, samples: VecDeque::new(), size: 0.0, integral: 0.0, last_error: None }))
+        Ok(Box::new(Loop {
+            pid: *self,
+            deployment: *deployment,
+            demand: Demand::new(deployment),
+            samples: VecDeque::new(),
+            rate: None,
+            size: 0.0,
+            headroom: None,
+            integral: 0.0,
+            last_error: None,
+        }))
     }
 }
 
 struct Loop {
     pid: Pid,
     deployment: Deployment,
-    /// The time and value of each reading in the window.
-    samples: VecDeque<(f64, f64)>,
+    demand: Demand,
+    /// The time, value and weight of each reading in the window.
+    samples: VecDeque<(f64, f64, f64)>,
+    /// A moving average of the arrivals, with the seconds that it rests on.
+    rate: Option<(f64, f64)>,
     /// The replica count, kept fractional so that small changes add up.
     size: f64,
+    headroom: Option<f64>,
     integral: f64,
     last_error: Option<f64>,
 }
 
 impl Loop {
-    fn change(&mut self, signal: f64) -> f64 {
-        let Pid { metric, setpoint, gains, period, window } = self.pid;
-        let error = match gains {
-            Some(_) => (signal - setpoint) * metric.error_scale(),
-            None => (signal / setpoint).ln().clamp(-1.0, 1.0),
-        };
-        let trend = error - self.last_error.replace(error).unwrap_or(error);
-        let Some(Gains { kp, ki, kd }) = gains else {
-            let lag = window / 2.0 + self.deployment.startup + period;
-            return self.size.max(1.0) * (0.2 * error * period / lag + 0.1 * trend).exp_m1();
-        };
-        let pushing_a_limit = error > 0.0 && self.size >= f64::from(self.deployment.max_replicas)
-            || error < 0.0 && self.size <= f64::from(self.deployment.min_replicas);
-        if !pushing_a_limit {
-            self.integral += error;
+    /// The replicas that the arrivals would keep fully busy.
+    fn load(&self) -> Option<f64> {
+        Some(self.rate?.0 * self.demand.service_time()? / f64::from(self.deployment.workers))
+    }
+
+    /// The seconds before a change shows in the signal.
+    fn lag(&self) -> f64 {
+        let draining = 20.0 * self.demand.service_time().unwrap_or(0.0);
+        self.pid.window / 2.0 + self.deployment.startup + self.pid.period + draining
+    }
+
+    /// The replicas that would clear `requests` in two lags.
+    fn to_clear(&self, requests: f64) -> f64 {
+        requests * self.demand.service_time().unwrap_or(0.0) / (2.0 * self.lag() * f64::from(self.deployment.workers))
+    }
+
+    fn follow_rate(&mut self, now: &Observation) {
+        let Some(rate) = now.rate.filter(|_| now.interval > 0.0) else { return };
+        let memory = self.lag();
+        let (mean, seconds) = self.rate.get_or_insert((rate, 0.0));
+        // A count that chance cannot explain starts the average afresh.
+        let is_step = (rate - *mean).abs() * now.interval > 4.0 * (rate.max(*mean) * now.interval).sqrt();
+        *seconds = now.interval + if is_step { 0.0 } else { seconds.min(memory) };
+        *mean += (rate - *mean) * now.interval / *seconds;
+    }
+
+    /// The most replicas that can be of use, and why more are not.
+    fn ceiling(&self, now: &Observation, latest: Option<f64>) -> Option<(f64, &'static str)> {
+        let Pid { metric, setpoint, guard, .. } = self.pid;
+        let load = self.load().filter(|_| guard && !matches!(metric, Metric::Cpu | Metric::Rate))?;
+        if let Some(ceiling) = self.demand.ceiling() {
+            return Some((ceiling.into(), "more replicas have not been seen to answer more requests"));
         }
-        kp * error + ki * self.integral + kd * trend
+        let (ready, queue) = (f64::from(now.ready), now.queue.unwrap_or(0.0));
+        let ample = AMPLE * load + self.to_clear(queue) + 1.0;
+        let is_draining = queue > ready * f64::from(self.deployment.workers);
+        let is_idle = ready > HEADROOM.1 * load;
+        let is_unqueued = now.latency.zip(self.demand.latest_time()).is_some_and(|(all, own)| all < 1.02 * own);
+        let is_useless = is_draining || is_idle || (metric.is_latency() && is_unqueued);
+        let still_high = latest.is_some_and(|latest| latest > setpoint);
+        let step = if still_high && !is_useless { 1.25 * ready + 1.0 } else { 0.0 };
+        Some((ample.max(step).max(self.size), "more replicas would stand idle"))
+    }
+
+    fn with_gains(&mut self, Gains { kp, ki, kd }: Gains, signal: f64, (least, most): (f64, f64)) -> f64 {
+        let error = (signal - self.pid.setpoint) * self.pid.metric.error_scale();
+        let trend = error - self.last_error.replace(error).unwrap_or(error);
+        let size = |integral: f64| self.size + kp * error + ki * integral + kd * trend;
+        let unlimited = size(self.integral + error);
+        let pushes = |push: f64| push > 0.0 && unlimited > most || push < 0.0 && unlimited < least;
+        let integral = self.integral + if pushes(error) { 0.0 } else { error };
+        // A sum that only presses against a limit would hold the size there long after the error has turned.
+        self.integral = if pushes(integral) && integral * error < 0.0 { 0.0 } else { integral };
+        unlimited
+    }
+
+    /// Waiting grows as 1 / (spare capacity) on a service of any size or speed, so a loop on the logarithm of the
+    /// spare capacity has about the same gain on all of them.
+    fn without_gains(&mut self, now: &Observation, signal: f64, latest: f64, (least, most): (f64, f64)) -> f64 {
+        let Pid { metric, setpoint, period, .. } = self.pid;
+        let pace = PACE * period / self.lag();
+        let is_waiting = metric.is_latency() || matches!(metric, Metric::Queue | Metric::InFlight);
+        let Some(load) = self.load().filter(|_| is_waiting) else {
+            let error = (signal / setpoint).ln().clamp(-2.0, 2.0);
+            return self.size.max(1.0) * (2.0 * pace * error).exp();
+        };
+        let error = (signal / setpoint - 1.0).min(2.0);
+        let backlog = self.to_clear(now.queue.unwrap_or(0.0) * (1.0 - 2.0 * setpoint / latest).max(0.0));
+        let headroom = self.headroom.get_or_insert((self.size / load.max(1e-9) - 1.0).clamp(0.3, 1.0));
+        let stable = load.floor() + 1.0;
+        let size = load * (1.0 + *headroom);
+        let is_stuck =
+            if error > 0.0 { size >= most || now.ready < now.replicas } else { size <= least.max(stable - 0.5) };
+        if !is_stuck {
+            *headroom = (*headroom * (pace * error).exp()).clamp(HEADROOM.0, HEADROOM.1);
+        }
+        let size = (load * (1.0 + *headroom) + backlog).max(stable);
+        // Noise in the load must not tip a size that lies between two counts back and forth.
+        if (size - f64::from(now.replicas)).abs() < 0.8 { f64::from(now.replicas) } else { size }
     }
 }
 
 impl Control for Loop {
     fn decide(&mut self, now: &Observation) -> Result<Decision> {
-        let Pid { metric, setpoint, window, .. } = self.pid;
+        let Pid { metric, setpoint, window, gains, .. } = self.pid;
         if self.size.round() != f64::from(now.replicas) {
             self.size = f64::from(now.replicas);
         }
         if now.replicas == 0 && now.in_flight.or(now.rate).is_some_and(|requests| requests > 0.0) {
             return Ok(Decision { replicas: 1, reason: "requests are waiting and there is no replica".into() });
         }
-        self.samples.retain(|(time, _)| now.time - time < window);
-        self.samples.extend(metric.read(now, &self.deployment).map(|value| (now.time, value)));
+        let latest = metric.read(now, &self.deployment);
+        self.demand.observe(now, latest.is_some_and(|latest| latest <= setpoint));
+        self.follow_rate(now);
+        self.samples.retain(|(time, ..)| now.time - time < window);
+        let weight = if metric.is_latency() { now.ended().unwrap_or(1.0).max(1e-9) } else { 1.0 };
+        self.samples.extend(latest.map(|value| (now.time, value, weight)));
         if self.samples.is_empty() {
-            return Ok(Decision { replicas: now.replicas, reason: "nothing was measured".into() });
+            let is_idle = gains.is_none() && now.rate == Some(0.0) && now.in_flight == Some(0.0);
+            let replicas = self.load().filter(|_| is_idle).map_or(now.replicas, |load| (AMPLE * load).ceil() as u32);
+            return Ok(Decision { replicas: replicas.min(now.replicas), reason: "nothing was measured".into() });
         }
-        let signal = self.samples.iter().map(|(_, value)| value).sum::<f64>() / self.samples.len() as f64;
-        let (least, most) = (self.deployment.min_replicas, self.deployment.max_replicas);
-        self.size = (self.size + self.change(signal)).clamp(f64::from(least), f64::from(most));
+        let total: f64 = self.samples.iter().map(|(_, value, weight)| value * weight).sum();
+        let signal = total / self.samples.iter().map(|(.., weight)| weight).sum::<f64>();
+
+        let (least, most) = (f64::from(self.deployment.min_replicas), f64::from(self.deployment.max_replicas));
+        let ceiling = self.ceiling(now, latest).filter(|(ceiling, _)| *ceiling < most);
+        let limits = (least, ceiling.map_or(most, |(ceiling, _)| ceiling.max(least)));
+        let wanted = match gains {
+            Some(gains) => self.with_gains(gains, signal, limits),
+            None => self.without_gains(now, signal, latest.unwrap_or(signal), limits),
+        };
+        self.size = wanted.max(limits.0).min(limits.1);
         let side = if signal > setpoint { "above" } else { "below" };
-        let reason = format!("{} is {side} the setpoint of {}", metric.quantity(signal), metric.quantity(setpoint));
+        let (signal, setpoint) = (metric.quantity(signal), metric.quantity(setpoint));
+        let mut reason = format!("{} is {signal}, {side} the setpoint of {setpoint}", metric.name());
+        match (ceiling, self.rate) {
+            (Some((_, why)), _) if wanted > limits.1 => reason += &format!("; {why}"),
+            (_, Some((rate, _))) if self.headroom.is_some() => {
+                reason += &format!(", at {}", Metric::Rate.quantity(rate))
+            }
+            _ => {}
+        }
         Ok(Decision { replicas: self.size.round() as u32, reason })
     }
 }

@@ -3,7 +3,7 @@
 use super::{CONTROLLER_TYPE, controller};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::engine::control::{Fixed, Gains, Metric, Pid};
-use crate::library::{Args, COUNT, Field, Function, NUMBER, RATE, TIME, Type, Value};
+use crate::library::{Args, BOOL, COUNT, Field, Function, NUMBER, RATE, TIME, Type, Value};
 use crate::model::service::MOST_REPLICAS;
 use crate::units::Quantity;
 
@@ -28,11 +28,12 @@ const LOOP: &[Field] = &[
         .optional()
         .above(0.0)
         .at_most(3600.0),
+    Field::new("guard", BOOL, "Whether it stops adding replicas that would be of no use.").default("true"),
 ];
 
 pub(super) static PID: Function = Function {
     name: "pid",
-    help: "A PID controller that holds a metric at a setpoint. With no gains it works on relative errors.",
+    help: "A PID controller that holds a metric at a setpoint. With no gains it adapts to the service.",
     params: &[
         &[
             Field::new("metric", Type::Choice(Metric::NAMES), "What to hold; counts and rates are for each replica."),
@@ -71,5 +72,12 @@ fn pid(args: &Args, metric: Metric) -> Result<Value> {
     let [kp, ki, kd] = given.map(|gain| gain.unwrap_or(0.0));
     let gains = given.iter().any(Option::is_some).then_some(Gains { kp, ki, kd });
     let window = args.get::<Option<f64>>("window")?.unwrap_or(if gains.is_some() { 200.0 } else { 60.0 });
-    Ok(controller(Pid { metric, setpoint: setpoint.value, gains, period: args.get("period")?, window }))
+    Ok(controller(Pid {
+        metric,
+        setpoint: setpoint.value,
+        gains,
+        period: args.get("period")?,
+        window,
+        guard: args.get("guard")?,
+    }))
 }

@@ -1,0 +1,160 @@
+//! What a request costs, and whether more replicas would get more of them done.
+
+use super::{Deployment, Observation};
+
+/// The requests that the usual cost, and the latest, are averaged over.
+const USUAL_REQUESTS: f64 = 5000.0;
+const LATEST_REQUESTS: f64 = 300.0;
+/// The usual cost forgets at least this fast, in seconds, however few the requests.
+const LONGEST_MEMORY: f64 = 1800.0;
+/// Requests that take this many times their usual time on a worker are being held up by something.
+const INFLATED: f64 = 1.5;
+/// A trial adds this share of replicas, to see whether more gets done.
+const TRIAL_GROWTH: f64 = 1.5;
+const FIRST_PAUSE: f64 = 300.0;
+const LONGEST_PAUSE: f64 = 3600.0;
+
+/// Worker-seconds for each request, as a ratio of two fading sums.
+#[derive(Clone, Copy, Default)]
+struct Cost {
+    work: f64,
+    requests: f64,
+}
+
+impl Cost {
+    fn add(&mut self, work: f64, requests: f64, fading: f64) {
+        let kept = (-fading).exp();
+        *self = Self { work: self.work * kept + work, requests: self.requests * kept + requests };
+    }
+
+    fn each(self) -> Option<f64> {
+        (self.requests >= 1.0 && self.work > 0.0).then(|| self.work / self.requests)
+    }
+}
+
+/// The requests answered at one size.
+#[derive(Clone, Copy, Default)]
+struct Yield {
+    answered: f64,
+    replica_seconds: f64,
+    seconds: f64,
+}
+
+/// A spell in which requests hold workers for much longer than usual. Either they have become slower, and more
+/// replicas help, or they wait for something that is full, and more replicas only lengthen its queue.
+#[derive(Clone, Copy)]
+struct Doubt {
+    /// The most replicas worth having, as far as is known.
+    ceiling: f64,
+    /// What was measured at the ceiling, while a larger size is on trial.
+    before: Option<Yield>,
+    measured: Yield,
+    next_trial: f64,
+    pause: f64,
+}
+
+pub(super) struct Demand {
+    deployment: Deployment,
+    usual: Cost,
+    latest: Cost,
+    doubt: Option<Doubt>,
+}
+
+impl Demand {
+    pub fn new(deployment: &Deployment) -> Self {
+        Self { deployment: *deployment, usual: Cost::default(), latest: Cost::default(), doubt: None }
+    }
+
+    /// The mean number of busy workers.
+    pub fn busy(&self, now: &Observation) -> Option<f64> {
+        let workers = f64::from(self.deployment.workers);
+        let from_share = now.utilization.map(|share| share * workers * f64::from(now.ready));
+        now.busy.or(from_share).or(now.cpu.map(|cores| cores / self.deployment.cpu_request * workers))
+    }
+
+    /// The seconds that a request holds a worker, without any wait that more replicas would only lengthen.
+    pub fn service_time(&self) -> Option<f64> {
+        self.usual.each()
+    }
+
+    /// The same, of late and with every wait.
+    pub fn latest_time(&self) -> Option<f64> {
+        self.latest.each()
+    }
+
+    /// The most replicas that are of any use, while something other than their number holds requests back.
+    pub fn ceiling(&self) -> Option<u32> {
+        self.doubt.map(|doubt| (doubt.ceiling * if doubt.before.is_some() { TRIAL_GROWTH } else { 1.0 }).ceil() as u32)
+    }
+
+    /// `content` says whether the controller's aim was met in this interval.
+    pub fn observe(&mut self, now: &Observation, content: bool) {
+        let (Some(busy), Some(answered)) = (self.busy(now), now.throughput.or(now.rate)) else { return };
+        let (work, requests) = (busy * now.interval, answered * now.interval);
+        let ended = now.ended().unwrap_or(answered) * now.interval;
+        let aging = now.interval / LONGEST_MEMORY * f64::from(u8::from(work > 0.0));
+        self.latest.add(work, requests, ended / LATEST_REQUESTS + 10.0 * aging);
+        // Work spent on requests that then failed would make the answered ones look dear.
+        let failing = requests < 0.9 * ended;
+        let inflated =
+            self.usual.each().is_some_and(|usual| self.latest.work > INFLATED * usual * self.latest.requests);
+        let own_limit = now.cpu.is_some_and(|cores| cores > 0.7 * self.deployment.cpu_request * f64::from(now.ready));
+        if !inflated || content || own_limit {
+            self.doubt = None;
+            if !failing || self.usual.each().is_none() {
+                self.usual.add(work, if failing { ended } else { requests }, requests / USUAL_REQUESTS + aging);
+            } else if own_limit && inflated {
+                self.usual.work *= (now.interval / (self.deployment.startup + 60.0)).min(1.0).exp2();
+            }
+        } else {
+            self.investigate(now, requests);
+        }
+    }
+
+    fn investigate(&mut self, now: &Observation, answered: f64) {
+        let load = now.rate.unwrap_or(0.0) * self.usual.each().unwrap_or(0.0) / f64::from(self.deployment.workers);
+        let enough = INFLATED * load + 1.0;
+        let doubt = self.doubt.get_or_insert(Doubt {
+            ceiling: f64::from(now.replicas),
+            before: None,
+            measured: Yield::default(),
+            next_trial: now.time,
+            pause: FIRST_PAUSE,
+        });
+        if doubt.before.is_none() {
+            doubt.ceiling = doubt.ceiling.max(enough);
+        }
+        let settled = now.ready == now.replicas && now.ready > 0;
+        let own = &mut doubt.measured;
+        *own = match settled {
+            true => Yield {
+                answered: own.answered + answered,
+                replica_seconds: own.replica_seconds + f64::from(now.ready) * now.interval,
+                seconds: own.seconds + now.interval,
+            },
+            false => Yield::default(),
+        };
+        if own.seconds < 20.0 || (own.answered < 100.0 && own.seconds < 120.0) {
+            return;
+        }
+        let measured = std::mem::take(own);
+        match doubt.before.take() {
+            None if now.time >= doubt.next_trial && f64::from(now.ready) + 1.0 > doubt.ceiling => {
+                doubt.before = Some(measured);
+            }
+            None => self.usual.work *= if doubt.pause == FIRST_PAUSE { 1.1 } else { 1.0 },
+            Some(before) => {
+                let growth = |figure: fn(&Yield) -> f64| {
+                    figure(&measured) / measured.seconds / (figure(&before).max(1.0) / before.seconds)
+                };
+                let grown = growth(|own| own.replica_seconds);
+                if grown > 1.1 && growth(|own| own.answered) > grown.sqrt() {
+                    (self.usual, self.doubt) = (self.latest, None);
+                } else {
+                    doubt.next_trial = now.time + doubt.pause;
+                    doubt.pause = (2.0 * doubt.pause).min(LONGEST_PAUSE);
+                }
+            }
+        }
+    }
+}

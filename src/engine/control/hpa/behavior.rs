@@ -1,0 +1,125 @@
+//! The `behavior` block: windows, and limits on the speed of scaling.
+
+use super::{DOWN_WINDOW, is_inside};
+use crate::diagnostic::counted;
+use crate::units::Quantity;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Policy {
+    /// Whether `value` is a percentage, and not a number of pods.
+    pub percent: bool,
+    pub value: u32,
+    pub period: f64,
+}
+
+impl Policy {
+    /// The furthest that it lets the count go from `start`.
+    fn reach(&self, start: f64, up: bool) -> f64 {
+        let value = f64::from(self.value);
+        match (self.percent, up) {
+            (false, true) => start + value,
+            (false, false) => start - value,
+            (true, true) => (start * (1.0 + value / 100.0)).ceil(),
+            (true, false) => (start * (1.0 - value / 100.0)).trunc(),
+        }
+    }
+
+    fn describe(&self) -> String {
+        let size = if self.percent { format!("{}%", self.value) } else { counted(self.value, "pod") };
+        match self.period {
+            60.0 => format!("the limit of {size} a minute"),
+            period => format!("the limit of {size} every {}", Quantity::seconds(period)),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Select {
+    Max,
+    Min,
+    Disabled,
+}
+
+impl Select {
+    /// As a manifest spells them.
+    pub const NAMES: &[&str] = &["Max", "Min", "Disabled"];
+
+    pub fn named(name: &str) -> Option<Self> {
+        [Self::Max, Self::Min, Self::Disabled].into_iter().find(|own| own.name() == name)
+    }
+
+    pub fn name(self) -> &'static str {
+        Self::NAMES[self as usize]
+    }
+}
+
+/// The rules for one direction.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Rules {
+    pub window: f64,
+    pub policies: Vec<Policy>,
+    pub select: Select,
+    pub tolerance: Option<f64>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Behavior {
+    pub up: Rules,
+    pub down: Rules,
+}
+
+impl Default for Behavior {
+    /// What the API server fills in.
+    fn default() -> Self {
+        let all = Policy { percent: true, value: 100, period: 15.0 };
+        let rules = |window, policies| Rules { window, policies, select: Select::Max, tolerance: None };
+        Self {
+            up: rules(0.0, vec![Policy { percent: false, value: 4, ..all }, all]),
+            down: rules(DOWN_WINDOW, vec![all]),
+        }
+    }
+}
+
+/// The time and size of recent changes, in each direction.
+#[derive(Default)]
+pub(super) struct Changes {
+    added: Vec<(f64, u32)>,
+    removed: Vec<(f64, u32)>,
+}
+
+impl Changes {
+    pub fn record(&mut self, behavior: &Behavior, time: f64, before: u32, after: u32) {
+        let (list, rules) =
+            if after > before { (&mut self.added, &behavior.up) } else { (&mut self.removed, &behavior.down) };
+        let longest = rules.policies.iter().map(|policy| policy.period).fold(0.0, f64::max);
+        let change = (time, after.abs_diff(before));
+        // Kubernetes reuses the place of an old change, even one that the other direction still counts.
+        match list.iter_mut().rev().find(|(then, _)| !is_inside(time - then, longest)) {
+            Some(outdated) => *outdated = change,
+            None => list.push(change),
+        }
+    }
+
+    /// Where a policy stops a move from `current` to `wanted`, with its description.
+    pub fn limit(&self, behavior: &Behavior, time: f64, current: u32, wanted: u32) -> Option<(u32, String)> {
+        if wanted == current {
+            return None;
+        }
+        let up = wanted > current;
+        let (rules, sign, way) = if up { (&behavior.up, 1.0, "up") } else { (&behavior.down, -1.0, "down") };
+        let sum = |list: &[(f64, u32)], period| -> f64 {
+            list.iter().filter(|(then, _)| is_inside(time - then, period)).map(|(_, size)| f64::from(*size)).sum()
+        };
+        let now = f64::from(current);
+        let steps = rules.policies.iter().map(|policy| {
+            let start = now - sum(&self.added, policy.period) + sum(&self.removed, policy.period);
+            ((sign * (policy.reach(start, up) - now)).max(0.0), policy)
+        });
+        let (step, policy) = match rules.select {
+            Select::Max => steps.max_by(|one, other| one.0.total_cmp(&other.0))?,
+            Select::Min => steps.min_by(|one, other| one.0.total_cmp(&other.0))?,
+            Select::Disabled => return Some((current, format!("the rule that disables scale-{way}"))),
+        };
+        (step < f64::from(wanted.abs_diff(current))).then(|| ((now + sign * step) as u32, policy.describe()))
+    }
+}

@@ -1,0 +1,84 @@
+//! The figures that a controller can aim at.
+
+use super::{Deployment, Observation};
+use crate::units::Quantity;
+
+/// A figure that falls when replicas are added.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Metric {
+    Latency,
+    P95,
+    P99,
+    Utilization,
+    /// CPU use as a share of the request.
+    Cpu,
+    /// Waiting requests for each ready replica.
+    Queue,
+    /// Requests in flight for each ready replica.
+    InFlight,
+    /// Arrivals a second for each ready replica.
+    Rate,
+}
+
+impl Metric {
+    /// Each is also the name of the figure that it is read from.
+    pub const NAMES: &[&str] = &["latency", "p95", "p99", "utilization", "cpu", "queue", "in_flight", "rate"];
+
+    pub fn named(name: &str) -> Option<Self> {
+        use Metric::*;
+        let all = [Latency, P95, P99, Utilization, Cpu, Queue, InFlight, Rate];
+        Self::NAMES.iter().position(|own| *own == name).map(|place| all[place])
+    }
+
+    pub fn name(self) -> &'static str {
+        Self::NAMES[self as usize]
+    }
+
+    pub fn is_latency(self) -> bool {
+        matches!(self, Self::Latency | Self::P95 | Self::P99)
+    }
+
+    /// Whether the observed figure is a sum over the replicas.
+    pub fn is_total(self) -> bool {
+        matches!(self, Self::Cpu | Self::Queue | Self::InFlight | Self::Rate)
+    }
+
+    /// The figure for the whole service.
+    pub(super) fn observed(self, now: &Observation) -> Option<f64> {
+        match self {
+            Self::Latency => now.latency,
+            Self::P95 => now.p95,
+            Self::P99 => now.p99,
+            Self::Utilization => now.utilization,
+            Self::Cpu => now.cpu,
+            Self::Queue => now.queue,
+            Self::InFlight => now.in_flight,
+            Self::Rate => now.rate,
+        }
+    }
+
+    /// The figure for one replica.
+    pub(super) fn read(self, now: &Observation, deployment: &Deployment) -> Option<f64> {
+        let replicas = if self.is_total() { f64::from(now.ready.max(1)) } else { 1.0 };
+        let request = if self == Self::Cpu { deployment.cpu_request } else { 1.0 };
+        self.observed(now).map(|figure| figure / replicas / request)
+    }
+
+    pub fn quantity(self, value: f64) -> Quantity {
+        match self {
+            Self::Latency | Self::P95 | Self::P99 => Quantity::seconds(value),
+            Self::Utilization | Self::Cpu => Quantity::share(value),
+            Self::Queue | Self::InFlight => Quantity::number(value),
+            Self::Rate => Quantity::rate(value),
+        }
+    }
+
+    /// Gains count errors in milliseconds and in percentage points.
+    pub fn error_scale(self) -> f64 {
+        match self {
+            Self::Latency | Self::P95 | Self::P99 => 1000.0,
+            Self::Utilization | Self::Cpu => 100.0,
+            Self::Queue | Self::InFlight | Self::Rate => 1.0,
+        }
+    }
+}

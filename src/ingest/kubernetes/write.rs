@@ -1,0 +1,105 @@
+//! An HPA as an autoscaling/v2 manifest.
+
+use serde_json::{Value, json};
+
+use super::metrics::SOURCES;
+use super::{KIND, Origin};
+use crate::engine::control::hpa::{Behavior, Rules, Target, TargetKind};
+use crate::engine::control::{Hpa, Metric};
+
+fn thousandths(count: f64) -> Value {
+    if count % 1000.0 == 0.0 { format!("{}", count / 1000.0) } else { format!("{count}m") }.into()
+}
+
+fn goal(target: &Target) -> Value {
+    match target.kind {
+        TargetKind::Utilization => json!({ "type": "Utilization", "averageUtilization": target.goal() as u32 }),
+        TargetKind::Pods | TargetKind::Average => {
+            json!({ "type": "AverageValue", "averageValue": thousandths(target.goal()) })
+        }
+        TargetKind::Value => json!({ "type": "Value", "value": thousandths(target.goal()) }),
+    }
+}
+
+/// The entry for a target that came from no manifest, under a name that reads back as the same metric.
+fn new_entry(target: &Target) -> Value {
+    let name = match target.metric {
+        Metric::Cpu => return json!({ "type": "Resource", "resource": { "name": "cpu", "target": goal(target) } }),
+        Metric::Rate => "http_requests_per_second",
+        Metric::Queue => "queue_length",
+        Metric::InFlight => "http_requests_in_flight",
+        Metric::Utilization => "worker_utilization",
+        Metric::Latency => "http_latency_seconds",
+        Metric::P95 => "http_latency_p95_seconds",
+        Metric::P99 => "http_latency_p99_seconds",
+    };
+    let source = json!({ "metric": { "name": name }, "target": goal(target) });
+    match target.kind {
+        TargetKind::Pods => json!({ "type": "Pods", "pods": source }),
+        _ => json!({ "type": "External", "external": source }),
+    }
+}
+
+fn metrics(hpa: &Hpa, origin: &Origin) -> Value {
+    let kept = origin.metrics.iter().map(|(entry, place)| {
+        let mut entry = entry.clone();
+        let field = SOURCES.iter().map(|(_, field)| *field).find(|field| entry[field].is_object());
+        if let Some((field, target)) = field.zip(place.and_then(|place| hpa.targets.get(place))) {
+            entry[field]["target"] = goal(target);
+        }
+        entry
+    });
+    let read = origin.metrics.iter().filter(|(_, place)| place.is_some()).count();
+    kept.chain(hpa.targets.iter().skip(read).map(new_entry)).collect()
+}
+
+fn rules(own: &Rules, usual: &Rules) -> Value {
+    let mut block = json!({ "stabilizationWindowSeconds": own.window as u32 });
+    if own.select != usual.select {
+        block["selectPolicy"] = own.select.name().into();
+    }
+    if own.policies != usual.policies {
+        let policies = own.policies.iter().map(|policy| {
+            let kind = if policy.percent { "Percent" } else { "Pods" };
+            json!({ "type": kind, "value": policy.value, "periodSeconds": policy.period as u32 })
+        });
+        block["policies"] = policies.collect();
+    }
+    if let Some(tolerance) = own.tolerance {
+        block["tolerance"] = thousandths((tolerance * 1000.0).round());
+    }
+    block
+}
+
+/// The user's own name, namespace, labels and annotations, without what the cluster has added.
+fn metadata(origin: &Origin) -> Value {
+    let mut metadata = json!({ "name": origin.name });
+    for field in ["namespace", "labels", "annotations"] {
+        let Some(mut value) = origin.metadata.as_ref().and_then(|own| own.get(field)).cloned() else { continue };
+        if let Some(entries) = value.as_object_mut() {
+            let added = ["kubectl.kubernetes.io/", "autoscaling.alpha.kubernetes.io/"];
+            entries.retain(|key, _| !added.iter().any(|prefix| key.starts_with(prefix)));
+        }
+        if value != json!({}) {
+            metadata[field] = value;
+        }
+    }
+    metadata
+}
+
+/// `None` for an HPA that no manifest describes: one with no maximum, or that of Kubernetes 1.4.
+pub fn write(hpa: &Hpa, origin: &Origin) -> Option<String> {
+    let deployment = || json!({ "apiVersion": "apps/v1", "kind": "Deployment", "name": origin.name });
+    let mut spec = json!({
+        "scaleTargetRef": origin.scale_target.clone().unwrap_or_else(deployment),
+        "minReplicas": hpa.min_replicas.unwrap_or(1),
+        "maxReplicas": hpa.max_replicas.filter(|_| !hpa.old)?,
+        "metrics": metrics(hpa, origin),
+    });
+    if let Some(Behavior { up, down }) = &hpa.behavior {
+        let usual = Behavior::default();
+        spec["behavior"] = json!({ "scaleUp": rules(up, &usual.up), "scaleDown": rules(down, &usual.down) });
+    }
+    let manifest = json!({ "apiVersion": "autoscaling/v2", "kind": KIND, "metadata": metadata(origin), "spec": spec });
+    serde_saphyr::to_string(&manifest).ok()
+}
