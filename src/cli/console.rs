@@ -4,6 +4,8 @@ use std::collections::HashSet;
 use std::io::{self, IsTerminal, Write};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use indexmap::IndexSet;
+
 use super::progress::Bars;
 use crate::diagnostic::{Diagnostic, Result, Severity};
 use crate::library::Context;
@@ -28,6 +30,8 @@ struct State {
     status: Status,
     /// A sweep can raise one warning many times.
     told: HashSet<String>,
+    /// The messages of the problems that were told, which a report repeats.
+    messages: IndexSet<String>,
     reader_left: bool,
 }
 
@@ -75,6 +79,11 @@ impl Console {
     /// Lets warnings that were told once be told again.
     pub fn forget_warnings(&self) {
         self.state().told.clear();
+        self.state().messages.clear();
+    }
+
+    pub fn warnings(&self) -> Vec<String> {
+        self.state().messages.iter().cloned().collect()
     }
 
     /// Writes to standard output. A closed pipe is no error: the run goes on, so that its exit status is still right.
@@ -113,6 +122,7 @@ impl Console {
     /// Draws a problem and those that it carries; an error among them fails the run.
     pub fn problem(&self, problem: Diagnostic) {
         let problems = problem.flatten();
+        self.state().messages.extend(problems.iter().take(MOST_PROBLEMS).map(|problem| problem.message.clone()));
         if problems.iter().any(|problem| problem.severity != Severity::Warning) {
             self.raise(Status::BadInput);
         }

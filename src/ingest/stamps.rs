@@ -1,6 +1,6 @@
 //! Telling whether input files have changed.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock, PoisonError};
@@ -12,6 +12,9 @@ const FOLDER_DEPTH: u8 = 2;
 
 /// Under `--watch`, each path that has been asked for, with its stamp at that time.
 static NOTED: OnceLock<Mutex<HashMap<PathBuf, u64>>> = OnceLock::new();
+
+/// Each path that has been asked for, which a report lists.
+static ASKED: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
 
 /// A hash of the names, sizes and times of the files that a path or a glob names.
 pub fn stamp(pattern: &Path) -> u64 {
@@ -32,6 +35,7 @@ pub fn start_noting() {
 
 /// Records that a run depends on `pattern`, whether or not it exists.
 pub fn note(pattern: &Path) {
+    ASKED.lock().unwrap_or_else(PoisonError::into_inner).insert(pattern.to_path_buf());
     if let Some(noted) = NOTED.get() {
         noted
             .lock()
@@ -41,6 +45,10 @@ pub fn note(pattern: &Path) {
     }
 }
 
+pub fn noted() -> BTreeSet<PathBuf> {
+    ASKED.lock().unwrap_or_else(PoisonError::into_inner).clone()
+}
+
 /// Whether anything noted has changed. If so, the notes start afresh.
 pub fn take_change() -> bool {
     let Some(mut noted) = NOTED.get().map(|noted| noted.lock().unwrap_or_else(PoisonError::into_inner)) else {
@@ -48,5 +56,6 @@ pub fn take_change() -> bool {
     };
     let changed = noted.iter().any(|(pattern, then)| stamp(pattern) != *then);
     noted.retain(|_, _| !changed);
+    ASKED.lock().unwrap_or_else(PoisonError::into_inner).retain(|_| !changed);
     changed
 }

@@ -91,7 +91,11 @@ impl Loader<'_> {
 
     fn fail(&mut self, problem: Diagnostic, at: Span) {
         self.plan.lacks_a_file = true;
-        self.problems.push(problem.at_span(at, "cannot be used"));
+        let help = problem
+            .help
+            .clone()
+            .unwrap_or_else(|| "a path starts from the folder of the file that names it".to_owned());
+        self.problems.push(problem.at_span(at, "cannot be used").help(help));
     }
 }
 

@@ -9,6 +9,8 @@ mod locate;
 mod order;
 mod parse;
 mod plan;
+#[cfg(test)]
+mod properties;
 mod settings;
 mod split;
 mod syntax;

@@ -77,7 +77,9 @@ fn habit(before: Option<&Token>, found: &Token, after: Option<&Token>, wants_col
         {
             "write a decimal with a point, as in `1.5`, and thousands as `10_000`"
         }
-        _ if found.kind == TokenKind::Quantity && number.is_some() => {
+        _ if found.kind == TokenKind::Quantity
+            && number.is_some_and(|number| number.text.ends_with(char::is_alphabetic)) =>
+        {
             "join the parts of one quantity with `+`, as in `1h + 30min`"
         }
         "=" if wants_colon => "a field is written `name: value`, with `:`",

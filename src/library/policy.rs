@@ -133,7 +133,7 @@ struct Running {
 }
 
 impl Running {
-    fn decision(&self, answer: &Value) -> Result<Decision> {
+    fn decision(answer: &Value) -> Result<Decision> {
         let (count, reason) = match answer {
             Value::Record(map) if map.iter().all(|(name, _)| ["replicas", "reason"].contains(&name)) => {
                 (map.get("replicas").unwrap_or(answer), map.get("reason").and_then(Value::as_text))
@@ -147,24 +147,24 @@ impl Running {
                 reason: reason.map_or_else(|| format!("the policy asks for {replicas}"), str::to_owned),
             });
         }
-        let problem = Diagnostic::error(format!("the policy returned {}", answer.plan_text())).help(
+        Err(Diagnostic::error(format!("the policy returned {}", answer.plan_text())).help(
             "return a whole number of replicas, 0 or more (`ceil` rounds up), or `#{ replicas: n, reason: \"…\" }`",
-        );
-        Err(match self.code.place() {
-            Some(span) => problem.at_span(span, "this must give a number of replicas"),
-            None => problem,
-        })
+        ))
     }
 }
 
 impl Control for Running {
     fn decide(&mut self, now: &Observation) -> Result<Decision> {
         let answer = (self.decide)(observation(now, &self.deployment));
-        answer.and_then(|answer| self.decision(&answer)).map_err(|mut problem| {
-            if !problem.is_cancelled() {
-                problem.message += &format!(", {} into the run", Quantity::seconds(now.time));
+        answer.and_then(|answer| Self::decision(&answer)).map_err(|mut problem| {
+            if problem.is_cancelled() {
+                return problem;
             }
-            problem
+            problem.message += &format!(", {} into the run", Quantity::seconds(now.time));
+            match self.code.place().filter(|_| problem.labels.is_empty()) {
+                Some(span) => problem.at_span(span, "in this policy"),
+                None => problem,
+            }
         })
     }
 }

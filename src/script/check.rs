@@ -64,9 +64,9 @@ impl Checker<'_> {
         let written = call.args.iter().map(|argument| self.value(argument));
         let values: Vec<Value> = is_method.then_some(UNKNOWN).into_iter().chain(written).collect();
         let ends_with_map = matches!(call.args.last(), Some(Expr::Map(..)));
-        match (name, values.first().and_then(std::path::PathBuf::from_value)) {
+        match (name, values.first().and_then(Text::from_value)) {
             ("param", _) => self.params.extend(values.first().and_then(String::from_value)),
-            ("load", Some(path)) if path.exists() || !self.source.text.contains("save") => {
+            ("load", Some(path)) => {
                 load_plan(&path, &values.get(1).and_then(Record::from_value).unwrap_or_default(), &self.context)?;
             }
             // A last argument that is not spelt out may be a map of named ones, and Rhai has functions for arrays

@@ -47,7 +47,8 @@ impl Registrar<'_> {
         let runtime = self.runtime.clone();
         self.engine.register_raw_fn(name, types, move |context, arguments| {
             let runtime = runtime.upgrade().ok_or("the script has ended")?;
-            let result = run(Call { runtime: &runtime, context: &context, arguments });
+            let result =
+                policy::check_overdue().and_then(|()| run(Call { runtime: &runtime, context: &context, arguments }));
             result.map_err(|problem| raise(runtime.locate(problem, context.call_position())))
         });
     }

@@ -4,6 +4,7 @@ use rhai::Position;
 
 use super::convert::to_script;
 use super::engine::{ANY, Call, FLOAT, INT, Registrar};
+use super::place;
 use super::runtime::Runtime;
 use crate::diagnostic::Result;
 use crate::library::{self, Argument, Context, Function, Outcome, Presence, Record, Type, Value};
@@ -68,11 +69,15 @@ fn call_table(name: &str, call: &Call) -> Result<rhai::Dynamic> {
     if library::signatures(name).iter().any(|function| !function.cheap) {
         super::policy::forbid(name)?;
     }
-    let runtime = call.runtime;
-    runtime
-        .attempt(name, values, ends_with_map, call.context.call_position(), &runtime.context)
-        .into_result()
-        .map(to_script)
+    let (runtime, at) = (call.runtime, call.context.call_position());
+    Ok(to_script(match runtime.attempt(name, values, ends_with_map, at, &runtime.context).into_result()? {
+        // As in a plan, results speak of a model by the name that it was declared under.
+        Value::Thing(thing) => Value::Thing(match runtime.sources.span(at).as_ref().and_then(place::declared_name) {
+            Some(declared) => thing.named(declared),
+            None => thing,
+        }),
+        value => value,
+    }))
 }
 
 pub fn register(registrar: &mut Registrar) {

@@ -50,3 +50,10 @@ pub fn sides(within: &Span, operator: &Span) -> Option<[Span; 2]> {
     let [left, right]: [Span; 2] = separated(within, code(&condition, false), &[operator.text()]).try_into().ok()?;
     (left.range.end <= operator.range.start && operator.range.end <= right.range.start).then_some([left, right])
 }
+
+/// The `name` in `let name = call(…)`, for the call whose name is at `call`.
+pub fn declared_name(call: &Span) -> Option<&str> {
+    let before = call.source.text[..call.range.start].trim_end().strip_suffix('=')?.trim_end();
+    let keyword = before.trim_end_matches(|c: char| c.is_alphanumeric() || c == '_');
+    ["let", "const"].iter().any(|word| keyword.trim_end().ends_with(word)).then(|| &before[keyword.len()..])
+}

@@ -20,10 +20,19 @@ thread_local! {
     static STEPS_LEFT: Cell<Option<u32>> = const { Cell::new(None) };
 }
 
+/// Counts one step of Rhai's, and ends the policy for good after the last.
 pub fn spend_step() -> Result<()> {
-    let Some(left) = STEPS_LEFT.get() else { return Ok(()) };
-    STEPS_LEFT.set(Some(left.saturating_sub(1)));
-    if left > 0 {
+    STEPS_LEFT.set(STEPS_LEFT.get().map(|left| left.saturating_sub(1)));
+    check_steps(0)
+}
+
+/// Fails a little before [`spend_step`] does, for callers that know their line, as that does not.
+pub fn check_overdue() -> Result<()> {
+    check_steps(1000)
+}
+
+fn check_steps(margin: u32) -> Result<()> {
+    if STEPS_LEFT.get().is_none_or(|left| left > margin) {
         return Ok(());
     }
     Err(Diagnostic::error("the policy did not finish within the limit of 1,000,000 steps")

@@ -12,7 +12,7 @@ use super::operators::LAST_FALSE;
 use super::{place, policy};
 use crate::diagnostic::{Diagnostic, Result, Source, Span};
 use crate::lang::{self, Dialect, Plan};
-use crate::library::{Context, Finding, FromValue, Record};
+use crate::library::{Context, Finding, FromValue, Record, Text, stdlib};
 
 #[derive(Clone)]
 pub struct LoadedPlan(Arc<Plan>);
@@ -84,8 +84,10 @@ fn param(call: Call) -> Result<Dynamic> {
 }
 
 /// Reads and checks a plan, with its `param`s set to `values`.
-pub fn load_plan(path: &std::path::Path, values: &Record, context: &Context) -> Result<Plan> {
-    let source = lang::read_plan(path).map_err(|problem| problem.at(&["#0"], ""))?;
+pub fn load_plan(name: &Text, values: &Record, context: &Context) -> Result<Plan> {
+    let is_built_in = name.text.starts_with("std.") && !name.text.ends_with(".plan");
+    let source = if is_built_in { stdlib::source(&name.text, "plan") } else { lang::read_plan(&name.path()) };
+    let source = source.map_err(|problem| problem.at(&["#0"], ""))?;
     let mut plan = Plan::default();
     let (_, mut problems) = plan.add(&source, lang::parse(&source, Dialect::File));
     for (name, value) in values.iter() {
@@ -98,8 +100,7 @@ pub fn load_plan(path: &std::path::Path, values: &Record, context: &Context) -> 
 fn load(call: Call) -> Result<Dynamic> {
     policy::forbid("load")?;
     let values = if call.arguments.len() > 1 { call.typed(1, "a map of `param` values")? } else { Record::default() };
-    let plan =
-        call.runtime.with_context(|context| load_plan(&call.typed::<PathBuf>(0, "a path")?, &values, context))?;
+    let plan = call.runtime.with_context(|context| load_plan(&call.typed(0, "a path")?, &values, context))?;
     Ok(Dynamic::from(LoadedPlan(Arc::new(plan))))
 }
 

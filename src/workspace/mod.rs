@@ -2,6 +2,8 @@
 
 mod entry;
 mod export;
+#[cfg(test)]
+mod table_tests;
 
 use std::path::Path;
 use std::sync::Arc;

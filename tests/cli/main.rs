@@ -2,10 +2,19 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod batch;
+mod broken;
+mod commands;
 mod control;
+mod docs;
+mod language;
+mod layout;
 mod live;
 mod pictures;
+mod policies;
 mod queueing;
+mod repl;
+mod scripts;
 mod service;
+mod stdlib;
 pub mod support;
 mod traffic;

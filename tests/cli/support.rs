@@ -121,3 +121,17 @@ pub fn assert_near(actual: &Value, expected: f64, tolerance: f64) {
         "{actual} is not within {tolerance} of {expected}"
     );
 }
+
+/// The files directly in `folder` that have one of `extensions`, sorted.
+pub fn files_in(folder: &Path, extensions: &[&str]) -> Vec<PathBuf> {
+    let paths = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let mut files: Vec<_> =
+        paths.filter(|path| extensions.iter().any(|own| path.extension() == Some(own.as_ref()))).collect();
+    files.sort();
+    files
+}
+
+/// Runs `text` as a script, with `--json`, in an empty folder.
+pub fn script(text: &str) -> Ran {
+    Folder::with("test.rhai", text).run(&["run", "test.rhai", "--json"])
+}

@@ -111,5 +111,9 @@ pub fn candidates(line: &str, workspace: &Workspace) -> Option<(usize, Vec<Strin
     let start = line.trim_end_matches(|c: char| c.is_alphanumeric() || c == '_').len();
     let mut words = all_candidates(&line[..start], workspace)?;
     words.retain(|word| word.starts_with(&line[start..]));
+    // Where a parameter's name fits, it is far likelier than a function's.
+    if words.iter().any(|word| word.ends_with(": ")) {
+        words.retain(|word| !word.ends_with('('));
+    }
     Some((start, words.into_iter().collect::<indexmap::IndexSet<_>>().into_iter().collect()))
 }

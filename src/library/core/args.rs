@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::{Closure, Function, Model, Record, Table, Thing, Value};
+use super::{Closure, Function, Model, Record, Table, Text, Thing, Value};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::units::Quantity;
 
@@ -79,6 +79,7 @@ from_value! {
     u32: Value::Quantity(quantity) => (quantity.whole()? as i128).try_into().ok();
     usize: Value::Quantity(quantity) => (quantity.whole()? as i128).try_into().ok();
     String: Value::Text(text) => Some(text.text.to_string());
+    Text: Value::Text(text) => Some(text.clone());
     PathBuf: Value::Text(text) => Some(text.path());
     Record: Value::Record(record) => Some(record.clone());
     Table: Value::Table(table) => Some(table.clone());

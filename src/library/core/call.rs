@@ -127,7 +127,9 @@ impl Context {
         }
         let inner = self.with_own_warnings();
         let value = match (function.run)(args, &inner)? {
-            Value::Thing(thing) => Value::Thing(thing.made_by(args.clone(), key.unwrap_or_else(|| fingerprint(args)))),
+            Value::Thing(thing) => {
+                library::bounded(Value::Thing(thing.made_by(args.clone(), key.unwrap_or_else(|| fingerprint(args)))))?
+            }
             value => value,
         };
         let computed = (value, inner.take_warnings());

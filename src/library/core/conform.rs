@@ -170,6 +170,10 @@ fn explained(field: &Field) -> String {
 }
 
 fn mismatch(field: &Field, kind: Type, value: &Value) -> Diagnostic {
+    if kind == Type::Thing(field.name) {
+        let error = Diagnostic::error(format!("{} is needed here", kind.describe()));
+        return error.help(format!("check the order of the arguments, or name this one `{}:`", field.name));
+    }
     let each = if kind == field.kind || matches!(field.kind, Type::OneOf(_)) { "" } else { "each value in " };
     let error = Diagnostic::error(format!("{each}`{}` must be {}", field.name, kind.describe()));
     let dimension = match kind {
@@ -182,6 +186,7 @@ fn mismatch(field: &Field, kind: Type, value: &Value) -> Diagnostic {
             "add a unit: {}",
             listed(units.iter().map(|unit| format!("`{}{unit}`", number.value)), "or")
         )),
+        Value::Quantity(_) if !units.is_empty() => error.help(format!("use a unit such as `{}`", units[0])),
         Value::Text(text) if text.text.parse::<Quantity>().is_ok() && dimension.is_some() => {
             error.help(format!("leave out the quotes: `{}`", text.text))
         }

@@ -12,6 +12,12 @@ pub fn bounded(value: Value) -> Result<Value> {
         let inner: &[Value] = match value {
             Value::List(items) => items,
             Value::Record(record) => record.values(),
+            // A thing is written out as the call that made it, arguments and all.
+            Value::Thing(thing) => {
+                let mut given = thing.args().into_iter().flat_map(|args| args.all_given());
+                *left = left.saturating_sub(1);
+                return depth < MOST_DEPTH && *left > 0 && given.all(|(_, value)| fits(value, depth + 1, left));
+            }
             _ => return true,
         };
         let Some(rest) = left.checked_sub(inner.len()) else { return false };

@@ -104,7 +104,9 @@ impl Operator {
                 (left.value * right.value, left.dimension.times(right.dimension, 1), left.percent && right.percent)
             }
             Divide if right.value == 0.0 => {
-                return Err(Diagnostic::error("cannot divide by zero").at(RIGHT, "this is zero"));
+                return Err(Diagnostic::error("cannot divide by zero")
+                    .at(RIGHT, "this is zero")
+                    .help("check the value that this comes from"));
             }
             Divide => {
                 (left.value / right.value, left.dimension.times(right.dimension, -1), left.percent && right.is_plain())

@@ -1,0 +1,1 @@
+show(lognormal(mean: 1s, cv: 0.5));

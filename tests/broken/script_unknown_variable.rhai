@@ -1,0 +1,2 @@
+let speed = 2;
+show(sped);

@@ -1,0 +1,2 @@
+let api = service(#{ time: 200, worker: 2 });
+show(simulat(api));
