@@ -45,7 +45,7 @@ def event(name: str, fields: Event) -> Event:
 
 
 def stage_info(first: int, place: int, stage: Stage) -> Event:
-    rdd = {
+    rdd: Event = {
         "RDD ID": first + place,
         "Name": "ShuffledRowRDD" if stage.parents else "FileScanRDD",
         "Scope": json.dumps({"id": str(place), "name": stage.operator}, separators=(",", ":")),

@@ -21,10 +21,8 @@ const DOUBT_OF_CONTENTION: f64 = 0.4;
 const CACHE_CLIFF: f64 = 3.0;
 /// Runs nearer to the target than about this, in the logarithm of cores and data, count the same.
 const NEAR: f64 = 0.05;
-/// Drawn task times are replayed this often, and less often the more tasks there are.
-const MOST_DRAWS: usize = 100;
-const FEWEST_DRAWS: usize = 20;
-const TASKS_FOR_ALL_DRAWS: usize = 2_000_000;
+/// Drawn task times are replayed often enough to reach each of these totals of tasks, within the range beside it.
+const DRAWS: [(usize, usize, usize); 2] = [(50_000, 1, 1000), (2_000_000, 20, 100)];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Method {
@@ -99,8 +97,9 @@ pub(super) fn weights(app: &App, target: &Target, method: Method) -> Vec<(usize,
 /// How many sets of task times to replay.
 pub(super) fn draws<'a>(runs: impl Iterator<Item = &'a Run> + Clone) -> u64 {
     let random = runs.clone().flat_map(|run| &run.stages).any(|stage| stage.tasks.is_random());
-    let tasks = || runs.map(Run::tasks).sum::<usize>().max(1);
-    if random { (TASKS_FOR_ALL_DRAWS / tasks()).clamp(FEWEST_DRAWS, MOST_DRAWS) as u64 } else { 1 }
+    let tasks = runs.map(Run::tasks).sum::<usize>().max(1);
+    let wanted = DRAWS.iter().map(|(total, fewest, most)| (total / tasks).clamp(*fewest, *most) as u64);
+    wanted.max().filter(|_| random).unwrap_or(1)
 }
 
 fn replayed(run: &Run, target: &Target, watch: &Watch) -> Result<Estimate> {

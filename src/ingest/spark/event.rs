@@ -2,13 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::hash::{Hash, Hasher};
+use std::sync::LazyLock;
 
+use memchr::memmem::Finder;
 use rustc_hash::FxHasher;
 use serde::de::IgnoredAny;
 
 use super::locate::starts_with_event;
 use super::scan::{Scan, key};
-use super::settings::Settings;
+use super::settings::{Properties, Settings};
 use crate::model::app::Traffic;
 
 /// The year 5138; anything later is no time.
@@ -173,7 +175,7 @@ const READERS: &[(&str, Reader)] = &[
     ("SparkListenerApplicationEnd", |line, out| timestamp(line).map(|time| out.push(Event::AppEnd(time)))),
     (ENVIRONMENT, |line, out| {
         serde_json::from_str::<IgnoredAny>(&String::from_utf8_lossy(line)).ok()?;
-        out.push(Event::Environment(Box::new(Settings::of_environment(Scan::new(line)))));
+        out.push(Event::Environment(Box::new(Settings::of_environment(&Properties::of(Some(line))))));
         Some(())
     }),
     ("SparkListenerLogStart", |line, out| header(line, false, out)),
@@ -197,8 +199,9 @@ pub(super) fn parse(line: &[u8], out: &mut Vec<Event>) -> Result<(), Damage> {
     if line.starts_with(b"{\"Event\":\"") {
         let Some((name, read)) = reader(line) else { return if whole { Ok(()) } else { Err(Damage::Other) } };
         // Equal counts of braces show cheaply that a line is neither cut nor run into the next.
-        let count = |brace| memchr::memchr_iter(brace, line).count();
-        let intact = whole && (count(b'{') == count(b'}') || serde_json::from_slice::<IgnoredAny>(line).is_ok());
+        let step = |byte: &u8| u8::from(*byte == b'{').wrapping_sub(u8::from(*byte == b'}'));
+        let balanced = line.iter().map(step).fold(0, u8::wrapping_add) == 0;
+        let intact = whole && (balanced || serde_json::from_slice::<IgnoredAny>(line).is_ok());
         return intact.then(|| read(line, out)).flatten().ok_or_else(|| damage(name));
     }
     // Another program has rewritten it, with spaces or with its keys in another order.
@@ -317,9 +320,12 @@ fn rdd(mut scan: Scan) -> Option<Rdd> {
         _ => RddKind::Other,
     };
     // The scope is JSON inside a string, and ends with the operator's name. An RDD's own name may be a path or a plan.
-    let scope = scan.text(key!("Scope"));
-    let operator = scope.as_ref().and_then(|scope| scope.split("\"name\":\"").nth(1)?.split('"').next());
-    let operator = hashed_words(operator.unwrap_or(if name.ends_with("RDD") { &name } else { "" }));
+    let scope = scan.value(key!("Scope")).and_then(|scope| {
+        static NAME: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#"\"name\":\""#));
+        let name = &scope[NAME.find(scope)? + NAME.needle().len()..];
+        str::from_utf8(&name[..memchr::memchr(b'\\', name)?]).ok()
+    });
+    let operator = hashed_words(scope.unwrap_or(if name.ends_with("RDD") { &name } else { "" }));
     let (on_disk, in_memory) = (scan.flag(key!("Use Disk")), scan.flag(key!("Use Memory")));
     let partitions = scan.number(key!("Number of Partitions")).unwrap_or(0);
     Some(Rdd { id, kind, operator, in_memory, on_disk, partitions })
@@ -332,11 +338,12 @@ fn stage(line: &[u8], ended: bool) -> Option<Event> {
     let planned = scan.number(key!("Number of Tasks")).unwrap_or(0);
     // Each RDD has parents too, so the stage's own are those outside the list.
     let (mut before, list) = Scan::new(line).split(key!("RDD Info"));
+    let (list, _) = list.split(key!("Details"));
     let outside = || list.each(key!("Parent IDs")).last()?.numbers(key!("Parent IDs"));
     let parents = before.numbers(key!("Parent IDs")).or_else(outside);
     let rdds = list.each(key!("RDD ID")).filter_map(rdd).collect();
     let submitted = time(scan.number(key!("Submission Time")));
-    let completed = time(scan.number(key!("Completion Time")));
+    let completed = if ended { time(scan.number(key!("Completion Time"))) } else { None };
     let failed = ended && scan.value(key!("Failure Reason")).is_some_and(|reason| !reason.starts_with(b"null"));
     Some(Event::Stage(Box::new(StageInfo { key, name, planned, parents, rdds, submitted, completed, ended, failed })))
 }
@@ -347,16 +354,15 @@ fn job_start(line: &[u8], out: &mut Vec<Event>) -> Option<()> {
     let id = scan.number(key!("Job ID"))?;
     let start = time(head.number(key!("Submission Time")));
     let described = |mut info: Scan| Some((info.number(key!("Stage ID"))?, info.number(key!("RDD ID"))));
+    let (infos, mut rest) = infos.split(key!("Stage IDs"));
     let mut stages: Vec<_> = infos.each(key!("Stage ID")).filter_map(described).collect();
-    let ids = scan.numbers(key!("Stage IDs"));
     if stages.is_empty() {
-        stages = ids?.into_iter().map(|id| (id, None)).collect();
+        stages = scan.numbers(key!("Stage IDs"))?.into_iter().map(|id| (id, None)).collect();
     }
-    let properties = Scan::new(scan.value(key!("Properties")).unwrap_or_default());
-    let property = |key| { properties }.text(key);
-    let (group, pool) = (property(key!("spark.jobGroup.id")), property(key!("spark.scheduler.pool")));
-    let query = property(key!("spark.sql.execution.root.id")).or_else(|| property(key!("spark.sql.execution.id")));
-    let thread = [&group, &pool, &property(key!("spark.job.description"))].map(|it| it.as_deref().map(hashed_words));
+    let properties = Properties::of(rest.value(key!("Properties")).or_else(|| scan.value(key!("Properties"))));
+    let (group, pool) = (properties.get("jobGroup.id"), properties.get("scheduler.pool"));
+    let query = properties.get("sql.execution.root.id").or_else(|| properties.get("sql.execution.id"));
+    let thread = [&group, &pool, &properties.get("job.description")].map(|text| text.as_deref().map(hashed_words));
     out.push(Event::JobStart(Box::new(Job {
         id,
         start,
@@ -367,7 +373,7 @@ fn job_start(line: &[u8], out: &mut Vec<Event>) -> Option<()> {
         pool: pool.map(Into::into),
         query: query.and_then(|id| id.parse().ok()),
         thread: hashed(thread),
-        settings: Settings::of_query(properties),
+        settings: Settings::of_query(&properties),
     })));
     Some(())
 }

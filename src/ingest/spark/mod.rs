@@ -15,6 +15,8 @@ mod scan;
 mod settings;
 mod splits;
 mod tasks;
+#[cfg(test)]
+mod tests;
 
 use std::path::PathBuf;
 

@@ -160,11 +160,12 @@ impl Log {
 
         let firsts = tasks::first_tasks(self.stages.values().flat_map(|stage| &stage.attempts));
         let slots = f64::from((rig.cores / task_cores).max(1));
-        let parallelized = nodes.iter().map(|node| &node.logged.info).filter(|info| has(info, RddKind::Parallelized));
+        let mut parallelized =
+            nodes.iter().map(|node| &node.logged.info).filter(|info| has(info, RddKind::Parallelized));
         let splitter = Splitter {
             slots,
             adaptive: self.databricks || self.is_at_least(3, 2),
-            parallelized_by_cores: { parallelized }.all(|info| info.planned as f64 == slots),
+            parallelized_by_cores: parallelized.all(|info| info.planned as f64 == slots),
         };
         let (mut pools, mut lost, mut busy_until) = (IndexSet::new(), 0, arrivals.first().copied().unwrap_or(0));
         let mut job_places: FxHashMap<Option<usize>, usize> = FxHashMap::default();

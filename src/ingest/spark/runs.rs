@@ -7,12 +7,13 @@ use rustc_hash::FxHashSet;
 
 use super::run::Cut;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::model::app::Run;
+use crate::model::app::{Run, Split};
 use crate::watch::Watch;
 
-/// Runs of one application have at least this share of their kinds of stage in common. It is less than all, since
-/// adaptive execution may choose another join, and a job may skip a step.
-const LEAST_IN_COMMON: f64 = 0.5;
+/// Runs of one application have at least this share of their kinds of stage in common, since a job may skip a step;
+/// and the second where Spark plans by the size of the data, since it may then choose another join.
+const LEAST_IN_COMMON: f64 = 0.7;
+const LEAST_IN_COMMON_IF_ADAPTIVE: f64 = 0.5;
 
 pub struct Runs {
     pub runs: Vec<Run>,
@@ -31,7 +32,8 @@ pub fn check_same_app(one: &Run, other: &Run) -> Result<()> {
     } else {
         own.len() + others.len() - common
     };
-    if common as f64 >= LEAST_IN_COMMON * all as f64 {
+    let adaptive = one.stages.iter().chain(&other.stages).any(|stage| matches!(stage.split, Split::Sized { .. }));
+    if common as f64 >= if adaptive { LEAST_IN_COMMON_IF_ADAPTIVE } else { LEAST_IN_COMMON } * all as f64 {
         return Ok(());
     }
     Err(Diagnostic::error(format!("`{}` and `{}` are runs of different applications", one.source, other.source))
@@ -66,7 +68,13 @@ pub fn runs(patterns: &[PathBuf], cut: &Cut, last: Option<usize>, watch: &Watch)
             None => {}
         }
         // A second copy of a log is no more evidence.
-        if seen.insert((identity, run.time.map(f64::to_bits), run.rig.map(|rig| rig.cores), run.tasks())) {
+        if seen.insert((
+            identity,
+            run.time.map(f64::to_bits),
+            run.rig.map(|rig| rig.cores),
+            run.work().to_bits(),
+            run.stages.first().map(|stage| stage.name.clone()),
+        )) {
             warnings.extend(own_warnings);
             runs.push(run);
         }

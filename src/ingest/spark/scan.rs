@@ -74,14 +74,18 @@ impl<'a> Scan<'a> {
     }
 
     pub fn text(&mut self, key: &Finder) -> Option<Cow<'a, str>> {
-        let value = self.value(key)?;
-        let inside = value.strip_prefix(b"\"")?;
-        let end = memchr::memchr2(b'"', b'\\', inside)?;
-        if inside[end] == b'"' {
-            return Some(String::from_utf8_lossy(&inside[..end]));
-        }
-        serde_json::Deserializer::from_slice(value).into_iter::<String>().next()?.ok().map(Cow::Owned)
+        text(self.value(key)?)
     }
+}
+
+/// The string that `value` starts with.
+pub(super) fn text(value: &[u8]) -> Option<Cow<'_, str>> {
+    let inside = value.strip_prefix(b"\"")?;
+    let end = memchr::memchr2(b'"', b'\\', inside)?;
+    if inside[end] == b'"' {
+        return Some(String::from_utf8_lossy(&inside[..end]));
+    }
+    serde_json::Deserializer::from_slice(value).into_iter::<String>().next()?.ok().map(Cow::Owned)
 }
 
 /// The whole number that `text` starts with.

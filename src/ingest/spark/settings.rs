@@ -1,6 +1,27 @@
 //! The few properties that bear on a prediction. No other is kept, since they may hold secrets.
 
-use super::scan::{Scan, key};
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
+
+use super::scan;
+
+/// The Spark properties in a line, found in one pass: each is its text from after `spark.`.
+pub(super) struct Properties<'a>(Vec<&'a [u8]>);
+
+impl<'a> Properties<'a> {
+    pub fn of(text: Option<&'a [u8]>) -> Self {
+        static PREFIX: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"spark."));
+        let text = text.unwrap_or_default();
+        Self(PREFIX.find_iter(text).map(|start| &text[start + PREFIX.needle().len()..]).collect())
+    }
+
+    pub fn get(&self, name: &str) -> Option<Cow<'a, str>> {
+        let mut sized = self.0.iter().filter(|rest| rest.get(name.len()) == Some(&b'"'));
+        scan::text(sized.find_map(|rest| rest.strip_prefix(name.as_bytes())?.strip_prefix(b"\":"))?)
+    }
+}
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Settings {
@@ -27,30 +48,29 @@ fn bytes(text: &str) -> Option<f64> {
 
 impl Settings {
     /// Those that a session can change from one query to the next.
-    pub fn of_query(properties: Scan) -> Self {
-        let property = |key| { properties }.text(key);
-        let flag = |key| property(key).map(|text| text.trim().eq_ignore_ascii_case("true"));
-        let size = |key| bytes(&property(key)?);
+    pub fn of_query(properties: &Properties) -> Self {
+        let flag = |key| properties.get(key).map(|text| text.trim().eq_ignore_ascii_case("true"));
+        let size = |key| bytes(&properties.get(key)?);
         Self {
-            adaptive: flag(key!("spark.sql.adaptive.enabled")),
-            coalescing: flag(key!("spark.sql.adaptive.coalescePartitions.enabled")),
-            parallelism_first: flag(key!("spark.sql.adaptive.coalescePartitions.parallelismFirst")),
-            shuffle_partitions: property(key!("spark.sql.shuffle.partitions")).and_then(|text| text.parse().ok()),
-            advised_bytes: size(key!("spark.sql.adaptive.advisoryPartitionSizeInBytes")),
-            least_bytes: size(key!("spark.sql.adaptive.coalescePartitions.minPartitionSize")),
-            split_bytes: size(key!("spark.sql.files.maxPartitionBytes")),
+            adaptive: flag("sql.adaptive.enabled"),
+            coalescing: flag("sql.adaptive.coalescePartitions.enabled"),
+            parallelism_first: flag("sql.adaptive.coalescePartitions.parallelismFirst"),
+            shuffle_partitions: properties.get("sql.shuffle.partitions").and_then(|text| text.parse().ok()),
+            advised_bytes: size("sql.adaptive.advisoryPartitionSizeInBytes"),
+            least_bytes: size("sql.adaptive.coalescePartitions.minPartitionSize"),
+            split_bytes: size("sql.files.maxPartitionBytes"),
             ..Self::default()
         }
     }
 
-    pub fn of_environment(properties: Scan) -> Self {
-        let is = |key, word| { properties }.text(key).is_some_and(|text| text.trim().eq_ignore_ascii_case(word));
-        let count = |key| { properties }.text(key)?.trim().parse().ok().filter(|count| *count > 0);
+    pub fn of_environment(properties: &Properties) -> Self {
+        let is = |key, word| properties.get(key).is_some_and(|text| text.trim().eq_ignore_ascii_case(word));
+        let count = |key| properties.get(key)?.trim().parse().ok().filter(|count| *count > 0);
         Self {
-            fair: is(key!("spark.scheduler.mode"), "fair"),
-            dynamic: is(key!("spark.dynamicAllocation.enabled"), "true"),
-            task_cores: count(key!("spark.task.cpus")),
-            parallelism: count(key!("spark.default.parallelism")),
+            fair: is("scheduler.mode", "fair"),
+            dynamic: is("dynamicAllocation.enabled", "true"),
+            task_cores: count("task.cpus"),
+            parallelism: count("default.parallelism"),
             ..Self::of_query(properties)
         }
     }

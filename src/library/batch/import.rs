@@ -111,9 +111,9 @@ fn stage(run: &Run, stage: &Stage, most_times: usize, concurrent: bool) -> Field
 
 /// Whether stages of different jobs ever wanted cores at the same time.
 fn has_concurrent_jobs(run: &Run) -> bool {
-    let traces = run.stages.iter().filter_map(|stage| Some((stage.job, stage.trace.as_ref()?)));
+    let mut traces = run.stages.iter().filter_map(|stage| Some((stage.job, stage.trace.as_ref()?)));
     let mut latest = (0, 0.0);
-    { traces }.any(|(job, trace)| {
+    traces.any(|(job, trace)| {
         let overlaps = job != latest.0 && trace.submitted < latest.1;
         if trace.completed > latest.1 {
             latest = (job, trace.completed);

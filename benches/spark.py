@@ -1,0 +1,89 @@
+"""Times reading event logs beside DuckDB, replaying a million tasks, and the other functions for apps at two sizes.
+
+Usage: spark.py [LOG]. LOG is a plain event log of about 1 GB, to read in place of a synthetic one.
+DuckDB is timed round its query alone, and loadline as a whole process.
+"""
+
+import json
+import os
+import sys
+from pathlib import Path
+
+from harness import LOADLINE, generated, measure, report, run_plan, threads
+from spark_logs import FIRST_NIGHT, events, lines, nightly
+
+DUCKDB = """
+import sys, time, duckdb
+connection = duckdb.connect(config={"threads": int(sys.argv[2])})
+start = time.perf_counter()
+tasks = connection.execute('''
+    select count(*), sum("Task Info"."Finish Time" - "Task Info"."Launch Time")
+    from read_json(?, format = 'newline_delimited', maximum_object_size = 16777216, columns = {
+        'Event': 'VARCHAR', 'Stage ID': 'BIGINT', 'Task Info': 'STRUCT("Launch Time" BIGINT, "Finish Time" BIGINT)'})
+    where "Event" = 'SparkListenerTaskEnd'
+''', [sys.argv[1]]).fetchall()[0][0]
+print(time.perf_counter() - start, tasks)
+"""
+TASKS_PER_JOB = sum(stage.tasks for stage in nightly(1))
+
+
+def log(tasks: int, cores: int = 64, share: float = 1.0) -> Path:
+    """A log with about this many tasks, of which only the first `share` of the lines are written."""
+
+    def write(path: Path) -> None:
+        text = lines(events(nightly(1), cores, FIRST_NIGHT + cores, jobs=round(tasks / TASKS_PER_JOB), verbose=True))
+        with path.open("wb") as file:
+            file.writelines(line for number, line in enumerate(text) if share == 1 or number < 2 * tasks * share)
+
+    return generated(f"spark-{tasks}-{cores}-{share}.log", write)
+
+
+def reading(path: Path) -> None:
+    size = path.stat().st_size / 1e6
+    for count in sorted({1, os.cpu_count() or 1}):
+        ours = measure([LOADLINE, "inspect", path, "--json"], env=threads(count))
+        runs = [measure([sys.executable, "-c", DUCKDB, path, count], runs=1).stdout.split() for _ in range(3)]
+        peer = min(float(seconds) for seconds, _ in runs)
+        if int(runs[0][1]) != json.loads(ours.stdout)["tasks_ended"]:
+            raise SystemExit("DuckDB and loadline count different tasks")
+        figure = f"{size / ours.wall:.0f} MB/s, {peer / ours.wall:.1f} times DuckDB's {size / peer:.0f} MB/s"
+        report(f"read a {size:.0f} MB event log, {count} threads", figure, "2 times", peer >= 2 * ours.wall)
+        report("memory for that", f"{ours.peak_mb:.0f} MB", "150 MB", ours.peak_mb < 150)
+
+
+def replaying() -> None:
+    app = f'app job = spark("{log(1_000_000)}")\n'
+    read = run_plan(app + "show job.tasks")
+    replay = run_plan(app + f"show predict(job, cores: {list(range(8, 808, 8))})").wall - read.wall
+    figure = f"{replay:.2f} s, {replay / read.wall:.1f} times the {read.wall:.2f} s of reading them"
+    report("replay a million tasks on 100 cluster sizes", figure, "under 3 times", replay < 3 * read.wall)
+    report("memory for a million tasks", f"{read.peak_mb:.0f} MB")
+
+
+def functions(tasks: int) -> None:
+    logs = [log(tasks, cores) for cores in (32, 64)]
+    head = f"app job = spark({json.dumps([str(path) for path in logs])})\ncluster node {{ cores_per_node: 8, price: 1usd/h }}\n"
+    for name, call in {
+        "spark": "job.tasks",
+        "predict": "predict(job, cores: 256)",
+        "predict by the paper": 'predict(job, cores: 256, method: "paper")',
+        "explain": "explain(job, cores: 256)",
+        "backtest": "backtest(job)",
+        "size": "size(job, node, deadline: job.time / 2)",
+        "share": "share([job, job], cores: 256)",
+        "time_left": f'time_left(job, "{log(tasks, 48, 0.5)}", deadline: job.time)',
+    }.items():
+        report(f"{name}, with reading 2 logs of {tasks:,} tasks", f"{run_plan(f'{head}show {call}').wall * 1e3:.0f} ms")
+    report(f"import of 2 logs of {tasks:,} tasks", f"{measure([LOADLINE, 'import', *logs]).wall * 1e3:.0f} ms")
+
+
+def main() -> None:
+    given = [Path(word) for word in sys.argv[1:] if Path(word).is_file()]
+    reading(given[0] if given else log(300_000))
+    replaying()
+    for tasks in (5_000, 50_000):
+        functions(tasks)
+
+
+if __name__ == "__main__":
+    main()

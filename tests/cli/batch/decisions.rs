@@ -1,0 +1,86 @@
+//! `size`, `explain`, `backtest`, `share` and `time_left`.
+
+use serde_json::{Value, json};
+
+use super::log::{Log, job};
+use crate::support::{Folder, assert_near, plan};
+
+/// 6000 core-seconds, then a minute that no cluster shortens.
+const APP: &str = "app a {\n stage wide { tasks: 600, time: 10s }\n stage tail after wide { tasks: 1, time: 60s }\n}\n\
+                   cluster dear { cores_per_node: 1, price: 7.2usd/h }\ncluster cheap { cores_per_node: 2, price: 7.2usd/h }\n";
+
+fn shown(question: &str) -> Value {
+    plan(&format!("{APP}show {question}")).shown().remove(0)
+}
+
+#[test]
+fn size_finds_the_cheapest_for_a_deadline_and_the_fastest_for_a_budget() {
+    // Six waves need 100 cores.
+    let best = &shown("size(a, [dear, cheap], deadline: 2min)")[0];
+    assert_eq!((&best["cluster"], &best["nodes"], &best["feasible"]), (&json!("cheap"), &json!(50), &json!(true)));
+    assert_near(&best["cost"], 50.0 * 120.0 * 0.002, 1e-9);
+    // Ten waves on 30 nodes cost $9.60, and nine need 34 nodes and $10.20.
+    assert_eq!(shown("size(a, cheap, budget: 10usd)")[0]["nodes"], 30);
+}
+
+#[test]
+fn an_impossible_deadline_names_the_floor_and_its_stage() {
+    let nearest = &shown("size(a, cheap, deadline: 1min)")[0];
+    let reason = nearest["reason"].as_str().unwrap();
+    assert!(
+        nearest["feasible"] == false && reason.contains("floor is 1min 10s") && reason.contains("`tail`"),
+        "{reason}"
+    );
+}
+
+#[test]
+fn explain_shares_out_the_critical_path() {
+    let rows = shown("explain(a, cores: 200)");
+    assert_eq!([&rows[0]["stage"], &rows[0]["limit"], &rows[1]["limit"]], ["tail", "too few tasks", "cores"]);
+    assert_near(&rows[0]["critical"], 60.0 / 90.0, 1e-9);
+    assert_near(&rows[0]["idle"], 199.0 / 200.0, 1e-9);
+    let skewed = shown("explain(vary(a, wide: { stragglers: [{ task: 0, time: 500s }] }), cores: 200)");
+    assert_eq!((&skewed[0]["limit"], &skewed[0]["skew"]), (&json!("skew"), &json!(50)));
+}
+
+#[test]
+fn backtest_leaves_each_run_out() {
+    let run = |cores, time| Log::on(cores).then(&job(16, time)).text();
+    let rows =
+        Folder::with("4", run(4, 10.0)).and("8", run(8, 12.5)).plan("show backtest(spark([\"4\", \"8\"]))").shown();
+    assert_near(&rows[0][0]["error"], 0.25, 1e-6);
+    assert_near(&rows[0][1]["error"], -0.2, 1e-6);
+}
+
+#[test]
+fn apps_share_a_cluster_by_their_starts_and_the_scheduler() {
+    let ends = |options: &str| {
+        plan(&format!("app a {{ stage s {{ tasks: 40, time: 10s }} }}\nshow share([a, a], cores: 4, {options}).end"))
+            .shown()
+            .remove(0)
+    };
+    assert_eq!(ends("scheduler: \"fair\""), json!([200, 200]));
+    assert_eq!(ends("scheduler: \"fifo\""), json!([100, 200]));
+    assert_eq!(ends("starts: [0s, 50s]"), json!([150, 200]));
+    assert_eq!(ends("starts: [500s, 0s]"), json!([600, 100]));
+}
+
+#[test]
+fn time_left_follows_tonights_pace() {
+    let run = |time| Log::on(4).then(&job(16, time)).then(&job(160, time));
+    for (time, tolerance) in [(10.0, 1e-6), (20.0, 0.03)] {
+        let mut tonight = run(time);
+        let stop = tonight.events.iter().position(|event| event["Task Info"]["Task ID"] == 96).unwrap();
+        tonight.events.truncate(stop);
+        let folder = Folder::with("earlier", run(10.0).text()).and("now.inprogress", tonight.unended());
+        let deadline = 24.0 * time + 13.0 * time;
+        let found = &folder
+            .plan(&format!("show time_left(spark(\"earlier\"), \"now.inprogress\", deadline: {deadline}s)"))
+            .shown()[0];
+        assert_near(&found["elapsed"], 24.0 * time, 1e-9);
+        assert_near(&found["left"], 20.0 * time, tolerance);
+        assert_eq!(found["on_time"], false);
+        // Ten waves on 8 cores fit, unless an unusual pace widens the interval.
+        assert_eq!(found["cores_needed"], if time == 10.0 { 8 } else { 12 });
+    }
+}
