@@ -229,15 +229,17 @@ impl Change {
 fn recut(times: &[f64], count: usize, keyed: bool) -> Vec<f64> {
     let hot = if keyed { HOT_PARTITION * times.iter().sum::<f64>() / times.len() as f64 } else { f64::INFINITY };
     let mut pieces = vec![0.0; count];
-    for (old, time) in times.iter().enumerate() {
-        // In units that make an old task `count` long and a new one `times.len()`.
-        let (from, to) = (old * count, (old + 1) * count);
-        let first = from / times.len();
-        pieces[first] += (time - hot).max(0.0);
-        for (new, piece) in pieces.iter_mut().enumerate().take(to.div_ceil(times.len())).skip(first) {
-            let shared = to.min((new + 1) * times.len()) - from.max(new * times.len());
-            *piece += time.min(hot) * shared as f64 / count as f64;
+    // In units that make an old task `count` long and a new one `times.len()`.
+    let (mut new, mut room, unit) = (0, times.len(), (count as f64).recip());
+    for time in times {
+        pieces[new] += (time - hot).max(0.0);
+        let (rate, mut left) = (time.min(hot) * unit, count);
+        while left >= room {
+            pieces[new] += rate * room as f64;
+            (left, room, new) = (left - room, times.len(), (new + 1).min(count - 1));
         }
+        pieces[new] += rate * left as f64;
+        room -= left;
     }
     pieces
 }

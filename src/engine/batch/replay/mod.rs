@@ -1,9 +1,12 @@
 //! Spark's scheduler: each task goes to the core that frees first.
 
+mod ends;
+
 use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 
+use self::ends::Ends;
 use crate::diagnostic::Result;
 use crate::watch::Watch;
 
@@ -34,7 +37,7 @@ impl Load<'_> {
 
     #[inline]
     fn time(&self, task: usize) -> f64 {
-        (self.times[task] * self.scale + self.extra).max(0.0)
+        later(self.times[task] * self.scale + self.extra, 0.0)
     }
 
     /// Each task's time without warm-up, in launch order.
@@ -76,38 +79,6 @@ pub fn end_of(spans: &[Span]) -> f64 {
     spans.iter().map(|span| span.end).fold(0.0, f64::max)
 }
 
-/// The running tasks' ends, as a tournament tree, which finds the earliest without a branch to mispredict.
-struct Ends(Vec<u128>);
-
-impl Ends {
-    const IDLE: f64 = f64::INFINITY;
-
-    fn new(slots: usize) -> Self {
-        Self(vec![Self::key(Self::IDLE, 0); 2 * slots])
-    }
-
-    /// The bits of a non-negative number sort as the number does. Ties go to the lower slot.
-    fn key(time: f64, slot: usize) -> u128 {
-        u128::from(time.to_bits()) << 64 | slot as u128
-    }
-
-    #[inline]
-    fn set(&mut self, slot: usize, time: f64) {
-        let (mut node, mut key) = (self.0.len() / 2 + slot, Self::key(time, slot));
-        while node > 1 {
-            self.0[node] = key;
-            key = key.min(self.0[node ^ 1]);
-            node /= 2;
-        }
-        self.0[1] = key;
-    }
-
-    #[inline]
-    fn first(&self) -> (f64, usize) {
-        (f64::from_bits((self.0[1] >> 64) as u64), self.0[1] as u64 as usize)
-    }
-}
-
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Timer {
     Stage(usize),
@@ -124,8 +95,9 @@ struct Pool {
 #[derive(Clone, Default)]
 struct Progress {
     parents: usize,
+    /// The latest end of the parents that have launched all their tasks.
+    unblocked: f64,
     launched: usize,
-    running: usize,
     /// For each executor, the stage that the entry is about and when it is warm there. Reused by later stages.
     warm: Vec<(usize, f64)>,
 }
@@ -142,7 +114,7 @@ struct Scheduler<'a> {
     ranks: Vec<Option<usize>>,
     jobs_started: usize,
     ends: Ends,
-    /// Each slot's executor and current stage.
+    /// Each slot's executor, and the pool of its last task.
     slots: Vec<(usize, usize)>,
     /// The slot that has been idle longest is first.
     free: VecDeque<usize>,
@@ -157,7 +129,7 @@ struct Scheduler<'a> {
 /// Runs the stages, and tells when each began and ended.
 pub fn replay(loads: &[Load], slots: &Slots, watch: &Watch) -> Result<Vec<Span>> {
     let tasks: usize = loads.iter().map(|load| load.times.len()).sum();
-    let (count, per_executor) = (slots.count.max(1), slots.per_executor.max(1));
+    let (count, per_executor) = (slots.count.clamp(1, Ends::MOST_SLOTS), slots.per_executor.max(1));
     // More executors than tasks change nothing.
     let all_executors = count.div_ceil(per_executor);
     let executors = all_executors.min(tasks.max(1));
@@ -176,35 +148,21 @@ pub fn replay(loads: &[Load], slots: &Slots, watch: &Watch) -> Result<Vec<Span>>
         scheduler.set_timer(arrival(executor).unwrap_or(0.0), Timer::Executor(executor));
     }
 
-    for step in 0usize.. {
-        if step % TASKS_BETWEEN_CHECKS == 0 {
-            watch.check()?;
-        }
-        let timer = scheduler.timers.peek().map_or(Ends::IDLE, |next| f64::from_bits(next.0.0));
-        let (end, slot) = scheduler.ends.first();
-        if end < timer && scheduler.goes_on(slot) {
-            scheduler.start_task(scheduler.slots[slot].1, slot, end);
-            continue;
-        }
-        let now = end.min(timer);
-        if !now.is_finite() {
-            break;
-        }
-        while let (end, slot) = scheduler.ends.first()
-            && end <= now
+    while let Some(now) = scheduler.next_timer() {
+        watch.check()?;
+        scheduler.release(now);
+        while scheduler.next_timer().is_some_and(|time| time <= now)
+            && let Some(Reverse((_, timer))) = scheduler.timers.pop()
         {
-            scheduler.end_task(slot, now);
-        }
-        while let Some(&Reverse((time, timer))) = scheduler.timers.peek()
-            && f64::from_bits(time) <= now
-        {
-            scheduler.timers.pop();
             match timer {
                 Timer::Stage(stage) => scheduler.submit(stage, now),
                 Timer::Executor(executor) => scheduler.free.extend(slots_of(executor)),
             }
         }
-        scheduler.dispatch(now);
+        scheduler.fill_free_slots(now);
+        while scheduler.work_through_queue() {
+            watch.check()?;
+        }
     }
     Ok(scheduler.spans)
 }
@@ -243,95 +201,128 @@ impl<'a> Scheduler<'a> {
         self.timers.push(Reverse(((time + 0.0).to_bits(), timer)));
     }
 
-    /// Whether a slot simply takes the next task of the stage that it has, which is by far the commonest step.
-    #[inline]
-    fn goes_on(&self, slot: usize) -> bool {
-        let stage = self.slots[slot].1;
-        matches!(&self.pools[..], [pool] if pool.ready.peek().is_some_and(|first| first.0.1 == stage))
-            && self.progress[stage].launched + 1 < self.loads[stage].times.len()
+    fn next_timer(&self) -> Option<f64> {
+        self.timers.peek().map(|next| f64::from_bits(next.0.0))
+    }
+
+    fn release(&mut self, now: f64) {
+        self.ends.release(now, |slot| {
+            self.pools[self.slots[slot].1].running -= 1;
+            self.free.push_back(slot);
+        });
     }
 
     fn submit(&mut self, stage: usize, now: f64) {
         let load = &self.loads[stage];
-        self.spans[stage] = Span { ready: now, start: now, ..Span::default() };
+        self.spans[stage] = Span { ready: now, start: now, end: now, ..Span::default() };
         if load.times.is_empty() {
-            return self.complete(stage, now);
+            return self.complete(stage);
         }
         self.jobs_started += 1;
         let rank = *self.ranks[load.job].get_or_insert(self.jobs_started);
         self.pools[load.pool].ready.push(Reverse((rank, stage)));
     }
 
-    fn dispatch(&mut self, now: f64) {
-        while !self.free.is_empty() {
-            let waiting = self.pools.iter_mut().filter_map(|pool| Some((pool.ready.peek()?.0, pool)));
-            let Some(((_, stage), pool)) = waiting.min_by_key(|(first, pool)| (pool.running, *first)) else { return };
-            let (load, progress) = (&self.loads[stage], &mut self.progress[stage]);
-            // Spark offers executors in random order, so an unused one gets a task in proportion to its cores.
-            let unused = (self.unused * self.per_executor) as f64 / self.free.len() as f64;
-            self.turn += if load.local {
-                0.0
-            } else if self.unused == 0 {
-                1.0
-            } else {
-                unused.min(1.0)
-            };
-            let spread = self.turn >= 1.0;
-            self.turn -= f64::from(u8::from(spread));
-            let Some(slot) = (if spread { self.free.pop_front() } else { self.free.pop_back() }) else { return };
-            if progress.launched == 0 {
-                self.spans[stage].start = now;
-                progress.warm = self.spare.pop().unwrap_or_else(|| vec![(usize::MAX, 0.0); self.booted.len()]);
-            }
-            if progress.launched + 1 == load.times.len() {
-                pool.ready.pop();
-            }
-            pool.running += 1;
-            progress.running += 1;
-            self.slots[slot].1 = stage;
-            self.start_task(stage, slot, now);
-        }
-    }
-
+    /// The stage that the next free slot goes to.
     #[inline]
-    fn start_task(&mut self, stage: usize, slot: usize, now: f64) {
-        let (load, progress, executor) = (&self.loads[stage], &mut self.progress[stage], self.slots[slot].0);
-        let warm = &mut progress.warm[executor];
+    fn next_stage(&self) -> Option<usize> {
+        if let [only] = &self.pools[..] {
+            return only.ready.peek().map(|first| first.0.1);
+        }
+        let waiting = self.pools.iter().filter_map(|pool| Some((pool.running, pool.ready.peek()?.0)));
+        waiting.min().map(|(_, (_, stage))| stage)
+    }
+
+    /// Spark offers executors in random order, so an unused one gets a task in proportion to its cores.
+    fn spreads(&mut self) -> bool {
+        if self.unused == 0 {
+            return true;
+        }
+        self.turn += ((self.unused * self.per_executor) as f64 / self.free.len() as f64).min(1.0);
+        let spreads = self.turn >= 1.0;
+        self.turn -= f64::from(u8::from(spreads));
+        spreads
+    }
+
+    fn fill_free_slots(&mut self, now: f64) {
+        while !self.free.is_empty()
+            && let Some(stage) = self.next_stage()
+        {
+            let spreads = !self.loads[stage].local && self.spreads();
+            let Some(slot) = (if spreads { self.free.pop_front() } else { self.free.pop_back() }) else { return };
+            let end = self.launch(stage, slot, now);
+            self.ends.occupy(slot, end);
+        }
+    }
+
+    /// Gives queued tasks to slots as they free, up to the next timer. True if it stopped only to be checked on.
+    fn work_through_queue(&mut self) -> bool {
+        if self.next_stage().is_none() {
+            return false;
+        }
+        self.ends.sort();
+        for _ in 0..TASKS_BETWEEN_CHECKS {
+            let in_time = |(end, _): &(f64, usize)| self.next_timer().is_none_or(|timer| *end < timer);
+            let Some((now, slot)) = self.ends.first().filter(in_time) else { return false };
+            self.pools[self.slots[slot].1].running -= 1;
+            let Some(stage) = self.next_stage() else {
+                self.pools[self.slots[slot].1].running += 1;
+                return false;
+            };
+            let end = self.launch(stage, slot, now);
+            self.ends.extend(slot, end);
+        }
+        true
+    }
+
+    /// Starts a stage's next task, and tells when it will end.
+    #[inline(always)]
+    fn launch(&mut self, stage: usize, slot: usize, now: f64) -> f64 {
+        let (load, progress, span) = (&self.loads[stage], &mut self.progress[stage], &mut self.spans[stage]);
+        if progress.launched == 0 {
+            span.start = now;
+            progress.warm = self.spare.pop().unwrap_or_else(|| vec![(usize::MAX, 0.0); self.booted.len()]);
+        }
+        let (executor, pool) = &mut self.slots[slot];
+        *pool = load.pool;
+        self.pools[load.pool].running += 1;
+        let warm = &mut progress.warm[*executor];
         if warm.0 != stage {
-            self.unused -= usize::from(self.booted[executor].is_none());
-            *warm = (stage, self.booted[executor].get_or_insert(now + self.boot).max(now) + load.warmup);
+            self.unused -= usize::from(self.booted[*executor].is_none());
+            *warm = (stage, later(*self.booted[*executor].get_or_insert(now + self.boot), now) + load.warmup);
         }
-        let (begins, time) = (warm.1.max(now), load.time(progress.launched));
+        let begins = later(warm.1, now);
+        let end = begins + load.time(progress.launched);
         progress.launched += 1;
-        self.spans[stage].warming += begins - now;
-        self.spans[stage].busy += begins - now + time;
-        self.ends.set(slot, begins + time);
-    }
-
-    fn end_task(&mut self, slot: usize, now: f64) {
-        let stage = self.slots[slot].1;
-        let (load, progress) = (&self.loads[stage], &mut self.progress[stage]);
-        self.ends.set(slot, Ends::IDLE);
-        self.free.push_back(slot);
-        self.pools[load.pool].running -= 1;
-        progress.running -= 1;
-        if progress.running == 0 && progress.launched == load.times.len() {
+        (span.warming, span.busy, span.end) =
+            (span.warming + (begins - now), span.busy + (end - now), later(span.end, end));
+        if progress.launched == load.times.len() {
             self.spare.push(std::mem::take(&mut progress.warm));
-            self.complete(stage, now);
+            self.pools[load.pool].ready.pop();
+            self.complete(stage);
         }
+        end
     }
 
-    fn complete(&mut self, stage: usize, now: f64) {
-        self.spans[stage].end = now;
+    /// A stage's end is known once its last task has started, so its children can be timed then.
+    fn complete(&mut self, stage: usize) {
         let mut edge = self.edges.partition_point(|(parent, _)| *parent < stage);
         while let Some(&(_, child)) = self.edges.get(edge).filter(|(parent, _)| *parent == stage) {
-            self.progress[child].parents -= 1;
-            if self.progress[child].parents == 0 {
-                self.set_timer(now + self.loads[child].pause, Timer::Stage(child));
+            let waiting = &mut self.progress[child];
+            waiting.parents -= 1;
+            waiting.unblocked = waiting.unblocked.max(self.spans[stage].end);
+            if waiting.parents == 0 {
+                self.set_timer(self.progress[child].unblocked + self.loads[child].pause, Timer::Stage(child));
             }
             edge += 1;
         }
     }
+}
+
+/// As `f64::max`, without the cost of its rule for NaN.
+#[inline]
+fn later(one: f64, other: f64) -> f64 {
+    if one > other { one } else { other }
 }
 
 #[cfg(test)]
