@@ -18,6 +18,24 @@ pub fn margin(values: &[f64]) -> Option<f64> {
     Some(t * (mean_and_variance(values).1 / count).sqrt())
 }
 
+/// A mean with the half-width of its 95% interval.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Interval {
+    pub mean: f64,
+    pub margin: Option<f64>,
+}
+
+impl Interval {
+    pub fn of(values: &[f64]) -> Option<Self> {
+        (!values.is_empty()).then(|| Self { mean: mean_and_variance(values).0, margin: margin(values) })
+    }
+
+    /// The zero-mean test, when the values are paired differences. Rounding error is no difference.
+    pub fn excludes_zero(&self) -> bool {
+        self.margin.is_some_and(|margin| self.mean.abs() > margin + 1e-12)
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -58,7 +58,7 @@ impl Metric {
     }
 
     /// The figure for one replica.
-    pub(super) fn read(self, now: &Observation, deployment: &Deployment) -> Option<f64> {
+    pub fn read(self, now: &Observation, deployment: &Deployment) -> Option<f64> {
         let replicas = if self.is_total() { f64::from(now.ready.max(1)) } else { 1.0 };
         let request = if self == Self::Cpu { deployment.cpu_request } else { 1.0 };
         self.observed(now).map(|figure| figure / replicas / request)

@@ -1,1 +1,13 @@
-//! Comparing and tuning controllers in simulation.
+//! Comparing controllers, and searching for their best settings.
+
+mod cheapest;
+mod clairvoyant;
+mod comparison;
+mod gains;
+mod runs;
+
+pub use cheapest::{Axis, Tried, cheapest};
+pub use clairvoyant::clairvoyant;
+pub use comparison::{Comparison, Contender, Measure};
+pub use gains::{coordinate_ascent, ziegler_nichols};
+pub use runs::{Bench, Run, mean_of};

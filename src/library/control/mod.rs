@@ -10,6 +10,7 @@ mod schedule;
 use std::any::Any;
 use std::sync::{Arc, OnceLock};
 
+pub use self::hpa::parameter as target_parameter;
 pub use self::preview::Preview;
 use super::readers::Reader;
 use super::{Function, Model, Record, Thing, Type, Value};

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::{Autoscaler, CONTROLLER_TYPE, controller};
+use super::{Autoscaler, CONTROLLER_TYPE, controller, described};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::engine::control::{MaxOf, Schedule, Slot};
-use crate::library::{Args, COUNT, Context, Field, Function, Record, TIME, Type, Value};
+use crate::library::{Args, COUNT, Context, Field, Function, Model, Record, TIME, Type, Value};
 use crate::model::service::MOST_REPLICAS;
 
 const MOST_SLOTS: usize = 10_000;
@@ -84,6 +84,7 @@ pub(super) static MAX_OF: Function = Function {
         let flat: Vec<_> =
             members.iter().flat_map(|own| nested(own).unwrap_or_else(|| vec![Arc::clone(&own.0)])).collect();
         check_count("controllers", flat.len(), MOST_MEMBERS)?;
-        Ok(controller(MaxOf(flat)))
+        let manifest = members.iter().find_map(|own| own.facts().get("manifest").cloned());
+        Ok(described(MaxOf(flat), manifest.map(|text| ("manifest", text)).into_iter().collect()))
     },
 };

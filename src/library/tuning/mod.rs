@@ -1,5 +1,30 @@
 //! Comparing and tuning controllers.
 
-use super::Function;
+mod compare;
+mod settings;
+mod tune;
 
-pub const FUNCTIONS: &[&Function] = &[];
+pub use self::tune::Tuning;
+use super::{Function, Thing};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::model::service::{Service, Slo};
+
+pub const FUNCTIONS: &[&Function] = &[&compare::COMPARE, &tune::TUNE];
+
+fn slo_for(service: &Service, purpose: &str) -> Result<Slo> {
+    service.slo.ok_or_else(|| {
+        Diagnostic::error(format!("{purpose} needs a service with an SLO"))
+            .at(&["service"], "has no `slo`")
+            .help("give the service one, such as `slo: { share: 99%, within: 500ms }`")
+    })
+}
+
+/// A controller's name, or its call cut to the width of a column.
+fn short_title(controller: &Thing) -> String {
+    const MOST_CHARACTERS: usize = 60;
+    let title = controller.title();
+    match title.char_indices().nth(MOST_CHARACTERS) {
+        Some((end, _)) => format!("{}…", &title[..end]),
+        None => title,
+    }
+}

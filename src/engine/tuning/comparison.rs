@@ -1,0 +1,80 @@
+//! Controllers on the same arrivals and service times, with intervals and paired tests.
+
+use super::Run;
+use crate::stats::interval::Interval;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Measure {
+    Within,
+    Replicas,
+    ReplicaHours,
+    Cost,
+    Mean,
+    P99,
+    Unserved,
+    Efficiency,
+    Underprovisioned,
+    Overprovisioned,
+    Actions,
+}
+
+impl Measure {
+    /// Each with its name in results.
+    pub const ALL: [(Self, &str); 11] = [
+        (Self::Within, "within"),
+        (Self::Replicas, "replicas"),
+        (Self::ReplicaHours, "replica_hours"),
+        (Self::Cost, "cost"),
+        (Self::Mean, "mean"),
+        (Self::P99, "p99"),
+        (Self::Unserved, "unserved"),
+        (Self::Efficiency, "efficiency"),
+        (Self::Underprovisioned, "underprovisioned"),
+        (Self::Overprovisioned, "overprovisioned"),
+        (Self::Actions, "actions"),
+    ];
+
+    fn of(self, run: &Run) -> Option<f64> {
+        match self {
+            Self::Within => run.within,
+            Self::Replicas => Some(run.replicas),
+            Self::ReplicaHours => Some(run.replica_hours),
+            Self::Cost => run.cost,
+            Self::Mean => run.mean,
+            Self::P99 => run.p99,
+            Self::Unserved => run.unserved,
+            Self::Efficiency => run.efficiency,
+            Self::Underprovisioned => Some(run.underprovisioned),
+            Self::Overprovisioned => Some(run.overprovisioned),
+            Self::Actions => Some(run.actions),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Contender {
+    pub name: String,
+    /// One for each seed, in the same order for every contender.
+    pub runs: Vec<Run>,
+}
+
+impl Contender {
+    pub fn interval(&self, measure: Measure) -> Option<Interval> {
+        Interval::of(&self.runs.iter().filter_map(|run| measure.of(run)).collect::<Vec<_>>())
+    }
+
+    /// The interval of its run-by-run differences from `other`.
+    pub fn difference(&self, other: &Self, measure: Measure) -> Option<Interval> {
+        let pairs = self.runs.iter().zip(&other.runs);
+        Interval::of(&pairs.filter_map(|(own, other)| Some(measure.of(own)? - measure.of(other)?)).collect::<Vec<_>>())
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Comparison {
+    pub contenders: Vec<Contender>,
+    /// The place of the contender that the others are tested against.
+    pub baseline: usize,
+    /// The share of requests that the SLO wants in time.
+    pub slo_share: Option<f64>,
+}

@@ -1,0 +1,120 @@
+//! Many simulations at once.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use crate::diagnostic::Result;
+use crate::engine::control::Controller;
+use crate::engine::service::{Outcome, simulate};
+use crate::model::service::Service;
+use crate::model::workload::{Workload, nanos};
+use crate::watch::{Progress, Watch};
+
+/// What is kept of one simulation. Times are in seconds.
+#[derive(Clone, Copy, Debug)]
+pub struct Run {
+    pub within: Option<f64>,
+    pub replicas: f64,
+    pub replica_hours: f64,
+    pub cost: Option<f64>,
+    pub mean: Option<f64>,
+    pub p99: Option<f64>,
+    pub unserved: Option<f64>,
+    pub efficiency: Option<f64>,
+    pub underprovisioned: f64,
+    pub overprovisioned: f64,
+    pub actions: f64,
+    pub time_at_max: f64,
+    /// Whether the backlog outgrew the simulator, so that real latencies would be longer.
+    pub overflowed: bool,
+}
+
+impl Run {
+    fn of(outcome: &Outcome) -> Self {
+        let clients = &outcome.clients;
+        Self {
+            within: clients.within,
+            replicas: outcome.replicas,
+            replica_hours: outcome.replica_hours(),
+            cost: outcome.cost,
+            mean: clients.mean,
+            p99: clients.p99,
+            unserved: (clients.requests > 0).then(|| clients.failed as f64 / clients.requests as f64),
+            efficiency: outcome.efficiency(),
+            underprovisioned: outcome.underprovisioned,
+            overprovisioned: outcome.overprovisioned,
+            actions: outcome.actions as f64,
+            time_at_max: outcome.time_at_max,
+            overflowed: outcome.shed > 0,
+        }
+    }
+
+    /// The share of requests that missed the SLO's time; none did if there were none.
+    pub fn missed(&self) -> f64 {
+        1.0 - self.within.unwrap_or(1.0)
+    }
+
+    /// Money where the service has a price, and otherwise replica-hours.
+    pub fn expense(&self) -> f64 {
+        self.cost.filter(|cost| *cost > 0.0).unwrap_or(self.replica_hours)
+    }
+}
+
+pub fn mean_of(runs: &[Run], figure: impl Fn(&Run) -> f64) -> f64 {
+    runs.iter().map(figure).sum::<f64>() / runs.len().max(1) as f64
+}
+
+/// A service and its traffic, for controllers to be tried on.
+#[derive(Clone, Copy)]
+pub struct Bench<'a> {
+    pub service: &'a Service,
+    pub workload: &'a Workload,
+    pub watch: &'a Watch,
+}
+
+impl Bench<'_> {
+    pub fn run(&self, controller: &dyn Controller, seed: u64) -> Result<Run> {
+        simulate(self.service, self.workload, controller, seed, &self.watch.quiet()).map(|outcome| Run::of(&outcome))
+    }
+
+    /// Each controller's run on each seed, or its first fault. Progress advances by one for each run.
+    pub fn try_all(
+        &self,
+        controllers: &[&dyn Controller],
+        seeds: &Range<u64>,
+        progress: &Progress,
+    ) -> Result<Vec<Result<Vec<Run>>>> {
+        let cases: Vec<_> = controllers.iter().flat_map(|own| seeds.clone().map(move |seed| (*own, seed))).collect();
+        let attempt = |(controller, seed): &(&dyn Controller, u64)| {
+            let run = self.run(*controller, *seed);
+            progress.advance(1).map(|()| run)
+        };
+        let runs: Vec<Result<Run>> = cases.par_iter().with_max_len(1).map(attempt).collect::<Result<_>>()?;
+        Ok(runs.chunks(seeds.clone().count().max(1)).map(|own| own.iter().cloned().collect()).collect())
+    }
+
+    pub fn run_all(&self, controllers: &[&dyn Controller], seeds: &Range<u64>, label: &str) -> Result<Vec<Vec<Run>>> {
+        let progress = self.watch.progress(label, controllers.len() as u64 * (seeds.end - seeds.start));
+        self.try_all(controllers, seeds, &progress)?.into_iter().collect()
+    }
+
+    /// The share of requests that the SLO lets miss.
+    pub fn allowed(&self) -> f64 {
+        self.service.slo.map_or(1.0, |slo| 1.0 - slo.share)
+    }
+
+    pub fn mean_rate(&self) -> f64 {
+        self.workload.rate_between(0, self.workload.duration, self.service.bare_time())
+    }
+
+    /// The replicas that the traffic would keep fully busy in each stretch of `step` seconds.
+    pub fn loads(&self, step: f64) -> Result<Vec<f64>> {
+        let (step, end) = (nanos(step), self.workload.duration);
+        let (latency, capacity) = (self.service.bare_time(), self.service.replica_capacity());
+        let load = |from: u64| {
+            self.watch.check().map(|()| self.workload.rate_between(from, end.min(from + step), latency) / capacity)
+        };
+        (0..end).step_by(step as usize).map(load).collect()
+    }
+}

@@ -1,0 +1,223 @@
+//! `compare`.
+
+use std::sync::Arc;
+
+use super::{short_title, slo_for};
+use crate::diagnostic::{Diagnostic, Result, listed};
+use crate::engine::control::{Controller, Fixed};
+use crate::engine::service::sizing::Search;
+use crate::engine::tuning::{Bench, Comparison, Contender, Measure, clairvoyant};
+use crate::library::control::{Autoscaler, CONTROLLER_TYPE, overruled};
+use crate::library::service::{RUN, SEED};
+use crate::library::{
+    Args, BOOL, COUNT, Context, Field, Function, MONEY, NUMBER, Record, SHARE, TEXT, TIME, Table, Thing, Type, Value,
+    fields,
+};
+use crate::model::service::Service;
+use crate::model::workload::Workload;
+use crate::stats::interval::Interval;
+
+const MOST_RUNS: f64 = 1000.0;
+const MOST_CONTROLLERS: usize = 1000;
+
+/// The measures that a verdict speaks of, with the words for less and for more.
+const VERDICTS: [(Measure, &str, &str); 4] = [
+    (Measure::ReplicaHours, "cheaper", "dearer"),
+    (Measure::Within, "misses more", "misses less"),
+    (Measure::Mean, "faster", "slower"),
+    (Measure::Efficiency, "less efficient", "more efficient"),
+];
+
+fn typed(measure: Measure, value: Option<f64>) -> Value {
+    Value::from(value).typed(match measure {
+        Measure::Within | Measure::Unserved => SHARE,
+        Measure::Cost => MONEY,
+        Measure::Mean | Measure::P99 | Measure::Underprovisioned | Measure::Overprovisioned => TIME,
+        Measure::Replicas | Measure::ReplicaHours | Measure::Efficiency | Measure::Actions => NUMBER,
+    })
+}
+
+fields! {
+    const INTERVALS, fn interval(name: &str, measure: Measure, own: Interval, difference: Option<Interval>) {
+        measure: TEXT => name, "The figure.";
+        mean: Type::Any => typed(measure, Some(own.mean)), "Its mean over the runs.";
+        low: Type::Any => typed(measure, own.margin.map(|margin| own.mean - margin)), "The low end of its 95% interval.";
+        high: Type::Any => typed(measure, own.margin.map(|margin| own.mean + margin)), "The high end.";
+        difference: Type::Any => typed(measure, difference.map(|own| own.mean)), "Its mean difference from the baseline.";
+        margin: Type::Any => typed(measure, difference.and_then(|own| own.margin)), "Half of that difference's interval.";
+        significant: BOOL => difference.map(|own| own.excludes_zero()), "Whether that interval excludes zero.";
+    }
+}
+
+fields! {
+    const NOTE, fn note(kind: &str, message: String) {
+        kind: TEXT => kind, "What it is about.";
+        message: TEXT => message, "The remark.";
+    }
+}
+
+struct Row<'a> {
+    own: &'a Contender,
+    /// `None` for the baseline itself.
+    baseline: Option<&'a Contender>,
+    slo_share: Option<f64>,
+    overruled: Vec<String>,
+}
+
+impl Row<'_> {
+    fn mean(&self, measure: Measure) -> Option<f64> {
+        self.own.interval(measure).map(|interval| interval.mean)
+    }
+
+    fn margin(&self, measure: Measure) -> Option<f64> {
+        self.own.interval(measure)?.margin
+    }
+
+    fn difference(&self, measure: Measure) -> Option<Interval> {
+        self.own.difference(self.baseline?, measure)
+    }
+
+    fn verdict(&self) -> String {
+        let word = |(measure, less, more): (Measure, &'static str, &'static str)| {
+            let measure = if measure == Measure::ReplicaHours && self.mean(Measure::Cost).is_some() {
+                Measure::Cost
+            } else {
+                measure
+            };
+            self.difference(measure).filter(Interval::excludes_zero).map(|own| if own.mean < 0.0 { less } else { more })
+        };
+        let words: Vec<&str> = VERDICTS.into_iter().filter_map(word).collect();
+        match self.baseline {
+            None => "the baseline".into(),
+            Some(_) if self.own.runs.len() < 2 => "one run cannot tell".into(),
+            Some(_) if words.is_empty() => "no significant difference".into(),
+            Some(_) => words.join(", "),
+        }
+    }
+
+    fn intervals(&self) -> Table {
+        let row =
+            |(measure, name)| Some(interval(name, measure, self.own.interval(measure)?, self.difference(measure)));
+        Table::new(INTERVALS, Measure::ALL.into_iter().filter_map(row))
+    }
+
+    fn notes(&self) -> Vec<Record> {
+        let runs = &self.own.runs;
+        let met =
+            self.slo_share.map_or(0, |share| runs.iter().filter(|run| run.within.unwrap_or(1.0) >= share).count());
+        let split = (0 < met && met < runs.len()).then(|| note("slo", format!("met in {met} of {} runs", runs.len())));
+        let overflowed = runs.iter().any(|run| run.overflowed);
+        let overflowed =
+            overflowed.then(|| note("backlog", "it outgrew the simulator; real latencies would be longer".into()));
+        self.overruled.iter().map(|remark| note("settings", remark.clone())).chain(split).chain(overflowed).collect()
+    }
+}
+
+fields! {
+    const COMPARISON, fn row(row: &Row) {
+        controller: TEXT => row.own.name.as_str(), "Its name.";
+        slo_met: BOOL => row.slo_share.map(|share| row.mean(Measure::Within).unwrap_or(1.0) >= share), "Whether `within` reaches the SLO's share.";
+        within: SHARE => row.mean(Measure::Within), "The share of requests inside the SLO's time, as a mean of the runs.";
+        within_ci: SHARE => row.margin(Measure::Within), "Half the width of its 95% interval.";
+        replica_hours: NUMBER => row.mean(Measure::ReplicaHours), "Replicas times hours.";
+        hours_ci: NUMBER => row.margin(Measure::ReplicaHours), "Half the width of its 95% interval.";
+        cost: MONEY => row.mean(Measure::Cost), "The cost.";
+        verdict: TEXT => row.verdict(), "How it differs from the baseline, by paired tests at 95%.";
+        mean: TIME => row.mean(Measure::Mean), "The mean latency.";
+        mean_ci: TIME => row.margin(Measure::Mean), "Half the width of its 95% interval.";
+        p99: TIME => row.mean(Measure::P99), "The 99th percentile of latency.";
+        replicas: NUMBER => row.mean(Measure::Replicas), "The mean number of replicas.";
+        efficiency: NUMBER => row.mean(Measure::Efficiency), "1 / (replicas × mean latency in seconds).";
+        underprovisioned: TIME => row.mean(Measure::Underprovisioned), "The time in which requests came faster than could be served.";
+        overprovisioned: TIME => row.mean(Measure::Overprovisioned), "The time in which one replica fewer would be at most half busy.";
+        actions: NUMBER => row.mean(Measure::Actions), "How many times the replica count changed.";
+        intervals: Type::Table(INTERVALS) => row.intervals(), "The interval and the paired test of every figure.";
+        notes: Type::List(&Type::Record(NOTE)) => row.notes(), "What to know before trusting the row.";
+    }
+}
+
+pub(super) static COMPARE: Function = Function {
+    name: "compare",
+    help: "Runs several controllers on the same arrivals and service times, and tests each against a baseline.",
+    params: &[
+        RUN,
+        &[
+            Field::new("controllers", Type::List(&CONTROLLER_TYPE), "The controllers."),
+            Field::new("runs", COUNT, "The runs of each.").default("10").at_least(1.0).at_most(MOST_RUNS),
+            Field::new(
+                "baseline",
+                Type::OneOf(&[CONTROLLER_TYPE, TEXT, COUNT]),
+                "The controller to test against, or its name or position; else the first.",
+            )
+            .optional(),
+            Field::new("yardsticks", BOOL, "Whether to add the best fixed size and a clairvoyant schedule.")
+                .default("false"),
+            SEED,
+        ],
+    ],
+    result: Type::Table(COMPARISON),
+    example: "service api { time: 100ms, startup: 30s, slo: { share: 99%, within: 500ms } }\n\
+              show compare(api, steps([20/s, 30/s], each: 5min), [hpa(target: 50%), fixed(4)])",
+    cheap: false,
+    check: None,
+    run,
+};
+
+/// The place of the baseline in `things`, to which it is added if it is not there.
+fn baseline(args: &Args, things: &mut Vec<Thing>) -> Result<usize> {
+    let place = match args.given("baseline") {
+        Some(given @ Value::Thing(thing)) => {
+            let place = things.iter().position(|own| given.is_identical(&Value::Thing(own.clone())));
+            things.extend(place.is_none().then(|| thing.clone()));
+            place.or(Some(things.len() - 1))
+        }
+        Some(Value::Text(name)) => things.iter().position(|own| own.title() == *name.text),
+        _ => Some(args.get::<Option<usize>>("baseline")?.unwrap_or(0)).filter(|place| *place < things.len()),
+    };
+    place.ok_or_else(|| {
+        Diagnostic::error("the baseline is not one of the controllers")
+            .at(&["baseline"], "")
+            .help(format!("give {}", listed(things.iter().take(10).map(|own| format!("`{}`", short_title(own))), "or")))
+    })
+}
+
+fn yardsticks(bench: &Bench, seeds: &std::ops::Range<u64>) -> Result<[Contender; 2]> {
+    let Bench { service, workload, watch } = *bench;
+    let slo = slo_for(service, "a yardstick")?;
+    let trials = Search { service, slo, workload, seeds: seeds.clone(), watch }.run()?;
+    let feasible = trials.iter().filter(|trial| trial.feasible).map(|trial| trial.replicas).min();
+    let size = feasible.or(trials.iter().map(|trial| trial.replicas).max()).unwrap_or(1);
+    let fixed = bench.run_all(&[&Fixed(size)], seeds, "comparing")?.concat();
+    Ok([
+        Contender { name: format!("best fixed size ({size})"), runs: fixed },
+        Contender { name: "clairvoyant schedule".into(), runs: clairvoyant(bench, seeds)? },
+    ])
+}
+
+fn run(args: &Args, context: &Context) -> Result<Value> {
+    let (service, workload): (Arc<Service>, Arc<Workload>) = (args.get("service")?, args.get("workload")?);
+    let mut things: Vec<Thing> = args.get("controllers")?;
+    if !(1..=MOST_CONTROLLERS).contains(&things.len()) {
+        return Err(Diagnostic::error(format!("`compare` takes from 1 to {MOST_CONTROLLERS} controllers"))
+            .at(&["controllers"], format!("has {}", things.len())));
+    }
+    let baseline = baseline(args, &mut things)?;
+    let autoscalers: Vec<Arc<Autoscaler>> = things.iter().filter_map(Thing::model).collect();
+    let controllers: Vec<&dyn Controller> = autoscalers.iter().map(|own| &*own.0).collect();
+    let seed: u64 = args.get("seed")?;
+    let seeds = seed..seed.saturating_add(args.get("runs")?);
+    let bench = Bench { service: &service, workload: &workload, watch: &context.watch };
+
+    let extra = if args.get("yardsticks")? { Vec::from(yardsticks(&bench, &seeds)?) } else { vec![] };
+    let runs = bench.run_all(&controllers, &seeds, "comparing")?;
+    let contenders = things.iter().zip(runs).map(|(thing, runs)| Contender { name: short_title(thing), runs });
+    let slo_share = service.slo.map(|slo| slo.share);
+    let comparison = Comparison { contenders: contenders.chain(extra).collect(), baseline, slo_share };
+
+    let declared: Thing = args.get("service")?;
+    let rows = comparison.contenders.iter().enumerate().map(|(place, own)| {
+        let overruled = autoscalers.get(place).map(|own| overruled(&declared, own)).unwrap_or_default();
+        row(&Row { own, baseline: (place != baseline).then(|| &comparison.contenders[baseline]), slo_share, overruled })
+    });
+    Ok(Table::new(COMPARISON, rows).with_detail(Arc::new(comparison)).into())
+}
