@@ -1,9 +1,10 @@
 //! Finding and opening input files.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Mutex, PoisonError};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
@@ -13,8 +14,8 @@ use crate::units::Quantity;
 /// The most that a plan, script or manifest may hold.
 const MOST_TEXT_BYTES: u64 = 64_000_000;
 
-/// What was taken from standard input to tell its kind, and is read again before the rest.
-static STANDARD_INPUT_START: OnceLock<Vec<u8>> = OnceLock::new();
+/// Pipes whose start has been looked at, each with all its bytes still to be read.
+static STARTED: Mutex<BTreeMap<PathBuf, Bytes>> = Mutex::new(BTreeMap::new());
 
 pub type Bytes = Box<dyn BufRead + Send>;
 
@@ -56,9 +57,11 @@ fn missing(pattern: &Path, folder: &Path, rest: &Path) -> Diagnostic {
 /// The bytes of a file, or of standard input for `-`, as they are stored.
 pub fn open_raw(path: &Path) -> Result<Bytes> {
     const BUFFER: usize = 1 << 16;
+    if let Some(bytes) = STARTED.lock().unwrap_or_else(PoisonError::into_inner).remove(path) {
+        return Ok(bytes);
+    }
     if is_standard_input(path) {
-        let start = STANDARD_INPUT_START.get().map_or(&[][..], Vec::as_slice);
-        return Ok(Box::new(BufReader::with_capacity(BUFFER, start.chain(io::stdin()))));
+        return Ok(Box::new(BufReader::with_capacity(BUFFER, io::stdin())));
     }
     if path.is_dir() {
         return Err(Diagnostic::unreadable(path, "it is a folder, and a file is needed here"));
@@ -88,19 +91,17 @@ pub fn open(path: &Path) -> Result<impl Read + Send + use<>> {
     unpack(open_raw(path)?).map(decode).map_err(|cause| Diagnostic::unreadable(path, cause))
 }
 
-/// As [`open`], for a look at the start of a file that will be opened again, even if it is standard input.
+/// As [`open`], for a look at the start of a file that will be opened again, even if it is a pipe.
 pub fn open_start(path: &Path) -> Result<impl Read + use<>> {
     const ENOUGH: u64 = 1 << 20;
-    let bytes: Bytes = if is_standard_input(path) {
+    let mut bytes = open_raw(path)?;
+    if is_standard_input(path) || !path.is_file() {
         let mut start = vec![];
-        io::stdin()
-            .take(if STANDARD_INPUT_START.get().is_some() { 0 } else { ENOUGH })
-            .read_to_end(&mut start)
-            .map_err(|cause| Diagnostic::unreadable(path, cause))?;
-        Box::new(STANDARD_INPUT_START.get_or_init(|| start).as_slice())
-    } else {
-        open_raw(path)?
-    };
+        bytes.by_ref().take(ENOUGH).read_to_end(&mut start).map_err(|cause| Diagnostic::unreadable(path, cause))?;
+        let whole =
+            io::Cursor::new(start.clone()).chain(std::mem::replace(&mut bytes, Box::new(io::Cursor::new(start))));
+        STARTED.lock().unwrap_or_else(PoisonError::into_inner).insert(path.to_path_buf(), Box::new(whole));
+    }
     unpack(bytes).map(decode).map_err(|cause| Diagnostic::unreadable(path, cause))
 }
 

@@ -7,9 +7,14 @@ use super::locate::locate;
 use super::plan::{Entry, Plan};
 use super::syntax::{self, Action, Expr, ExprKind, Name};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::library::{self, Argument, Context, DECLARATIONS, Finding, Record, Type, Value};
+use crate::library::{self, Argument, Context, DECLARATIONS, Finding, Operator, Record, Type, Value};
 
 const UNKNOWN: Value = Value::Unknown(Type::Any);
+
+pub(super) fn binary(operator: Operator, sides: [&Expr; 2], [left, right]: &[Value; 2]) -> Result<Value> {
+    operator.check_percent_signs(left, right, |side| matches!(sides[side].kind, ExprKind::Literal(_)))?;
+    operator.apply(left, right)
+}
 
 pub struct Evaluator<'a> {
     plan: &'a Plan,
@@ -78,7 +83,9 @@ impl<'a> Evaluator<'a> {
             ExprKind::Index(subject, index) => library::index(&self.value(subject), &self.value(index)),
             ExprKind::Negate(operand) => library::negate(&self.value(operand)),
             ExprKind::Not(operand) => library::not(&self.value(operand)),
-            ExprKind::Binary(operator, left, right) => operator.apply(&self.value(left), &self.value(right)),
+            ExprKind::Binary(operator, left, right) => {
+                binary(*operator, [left, right], &[self.value(left), self.value(right)])
+            }
             ExprKind::Logical { all, left, right } => {
                 let first = self.value(left);
                 if matches!(first, Value::Bool(flag) if flag != *all) {

@@ -1,6 +1,6 @@
 //! Evaluates an `expect`, keeping the values that explain a failure.
 
-use super::evaluate::Evaluator;
+use super::evaluate::{Evaluator, binary};
 use super::syntax::{Expr, ExprKind};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::library::{self, Finding, Type, Value};
@@ -33,7 +33,7 @@ impl Evaluator<'_> {
             }
             ExprKind::Binary(operator, left, right) => {
                 let values = [self.value(left), self.value(right)];
-                let result = operator.apply(&values[0], &values[1]);
+                let result = binary(*operator, [left, right], &values);
                 (result, [left.span.clone(), right.span.clone()].into_iter().zip(values).collect())
             }
             _ => {

@@ -6,6 +6,7 @@ use rhai::{Dynamic, Position};
 
 use super::convert::{as_number, to_script};
 use super::engine::{ANY, ARRAY, Call, FLOAT, INT, QUANTITY, Registrar};
+use super::place;
 use crate::diagnostic::Result;
 use crate::library::{self, Operator, Value};
 
@@ -38,7 +39,13 @@ fn apply(operator: Operator, call: &Call) -> Result<Dynamic> {
         };
     let result = match &sides {
         [Value::Record(left), Value::Record(right)] if operator == Operator::Add => left.merged(right).into(),
-        [left, right] => operator.apply(left, right)?,
+        [left, right] => {
+            let place = || call.runtime.sources.span(call.context.call_position());
+            operator.check_percent_signs(left, right, |side| {
+                place().is_some_and(|at| place::is_lone_number(&at, side == 1))
+            })?;
+            operator.apply(left, right)?
+        }
     };
     if matches!(result, Value::Bool(false)) {
         LAST_FALSE.set(Some((call.context.call_position(), sides)));

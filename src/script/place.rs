@@ -57,3 +57,16 @@ pub fn declared_name(call: &Span) -> Option<&str> {
     let keyword = before.trim_end_matches(|c: char| c.is_alphanumeric() || c == '_');
     ["let", "const"].iter().any(|word| keyword.trim_end().ends_with(word)).then(|| &before[keyword.len()..])
 }
+
+/// Whether the operand after `operator`, or else the one before it, is nothing but a number.
+pub fn is_lone_number(operator: &Span, after: bool) -> bool {
+    let text = &operator.source.text;
+    let line_start = text[..operator.range.start].rfind('\n').map_or(0, |at| at + 1);
+    let outwards: Vec<Lexeme> = if after {
+        lexemes(&text[operator.range.end..]).take(2).collect()
+    } else {
+        lexemes(&text[line_start..operator.range.start]).collect::<Vec<_>>().into_iter().rev().collect()
+    };
+    let goes_on = outwards.get(1).is_some_and(|next| ["+", "-", "*", "/", "%", "."].contains(&next.text));
+    outwards.first().is_some_and(|first| first.kind == LexemeKind::Number) && !goes_on
+}

@@ -4,7 +4,7 @@ use crate::diagnostic::{Diagnostic, Result, counted};
 use crate::library::{Field, Record, Thing, Type, Value};
 
 const MOST_VALUES: usize = 10_000_000;
-const MOST_DEPTH: usize = 64;
+const MOST_DEPTH: usize = 256;
 
 /// Refuses a value too large or too deep to walk. Sharing makes such a value cheap to build.
 pub fn bounded(value: Value) -> Result<Value> {

@@ -84,6 +84,17 @@ impl Operator {
         }
     }
 
+    /// `within > 99` can never hold and `8 + 10%` is not 8.8, so a number above 1 that is written out beside a
+    /// percentage is a slip. `is_literal` says whether the user wrote a side, by its index, as a bare number.
+    pub fn check_percent_signs(self, left: &Value, right: &Value, is_literal: impl Fn(usize) -> bool) -> Result<()> {
+        let is_slip = |bare: &Value, other: &Value| {
+            let is_large = bare.as_quantity().is_some_and(|number| number.is_plain() && number.value > 1.0);
+            is_large && is_share(other)
+        };
+        let slipped = (is_slip(left, right) && is_literal(0)) || (is_slip(right, left) && is_literal(1));
+        if slipped && !matches!(self, Multiply | Divide) { Err(self.mismatch(left, right)) } else { Ok(()) }
+    }
+
     fn on_wholes(self, left: &Value, right: &Value) -> Result<Value> {
         let known = left.is_known() && right.is_known();
         Ok(if known { self.holds(&same(left, right), &true).into() } else { Value::Unknown(Type::Bool) })
@@ -112,9 +123,6 @@ impl Operator {
                 (left.value / right.value, left.dimension.times(right.dimension, -1), left.percent && right.is_plain())
             }
             _ if left.dimension != right.dimension => return Err(self.mismatch(&left.into(), &right.into())),
-            _ if lacks_percent_sign(left, right) || lacks_percent_sign(right, left) => {
-                return Err(self.mismatch(&left.into(), &right.into()));
-            }
             Add => (left.value + right.value, Some(left.dimension), left.percent || right.percent),
             Subtract => (left.value - right.value, Some(left.dimension), left.percent || right.percent),
             _ => return Ok(self.holds(&left.value, &right.value).into()),
@@ -136,7 +144,7 @@ impl Operator {
         });
         let advice = |bare: &Value, other: &Value| {
             let number = bare.as_quantity().filter(|number| number.is_plain())?.value;
-            let units = if other.kind() == Type::Share { &["%"] } else { other.dimension()?.usual_units() };
+            let units = if is_share(other) { &["%"] } else { other.dimension()?.usual_units() };
             let choices = listed(units.iter().map(|unit| format!("`{number}{unit}`")), "or");
             (!units.is_empty()).then(|| format!("add a unit: {choices}"))
         };
@@ -155,9 +163,11 @@ impl Operator {
     }
 }
 
-/// `within > 99` can never hold and `8 + 10%` is not 8.8, so a bare number beside a percentage must be a share.
-fn lacks_percent_sign(bare: Quantity, other: Quantity) -> bool {
-    other.percent && !bare.percent && bare.value.abs() > 1.0
+fn is_share(value: &Value) -> bool {
+    match value {
+        Value::List(items) => items.iter().any(is_share),
+        _ => matches!(value.kind(), Type::Share | Type::List(Type::Share)),
+    }
 }
 
 fn is_list(value: &Value) -> bool {

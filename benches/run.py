@@ -1,0 +1,35 @@
+"""Runs the benchmarks beside their peers, and prints the tables of docs/performance.md.
+
+Usage: python3 benches/run.py [SUITE...]
+"""
+
+import importlib
+import subprocess
+import sys
+
+from harness import PROJECT
+
+SUITES = {
+    "language": "Plans, scripts and the REPL",
+    "spark": "Spark",
+    "queueing": "Queueing networks",
+    "service": "Traffic and services",
+    "control": "Controllers",
+    "pictures": "Charts and reports",
+    "live": "Live operation",
+}
+
+
+def main() -> None:
+    chosen = sys.argv[1:] or list(SUITES)
+    if unknown := set(chosen) - set(SUITES):
+        raise SystemExit(f"no suite {', '.join(sorted(unknown))}; the suites are {', '.join(SUITES)}")
+    subprocess.run(["cargo", "build", "--release", "--quiet"], cwd=PROJECT, check=True)
+    del sys.argv[1:]
+    for name in chosen:
+        print(f"\n## {SUITES[name]}\n\n| What | Measured | Target |\n|---|---|---|", flush=True)
+        importlib.import_module(name).main()
+
+
+if __name__ == "__main__":
+    main()
