@@ -1,12 +1,15 @@
 //! The output flags, and where a run's findings go.
 
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::{Console, Status};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::library::{Finding, FindingKind, Listener, Value};
+use crate::report::charts::Pictured;
+use crate::report::html::{self, Origin};
 use crate::report::json::{self, Json};
-use crate::report::{csv, diagnostic, markdown, terminal};
+use crate::report::{csv, diagnostic, markdown, save, terminal};
 
 #[derive(clap::Args, Clone, Default)]
 pub struct OutputFlags {
@@ -19,6 +22,21 @@ pub struct OutputFlags {
     /// Print a Markdown summary for a pull request
     #[arg(long, group = "format")]
     pub markdown: bool,
+    /// Also write one self-contained HTML page, with charts
+    #[arg(long, value_name = "FILE.html", value_parser = report_path)]
+    pub report: Option<PathBuf>,
+    /// Also save the charts as SVG: a file each in this folder, or all in one file whose name ends in .svg
+    #[arg(long, value_name = "PATH")]
+    pub svg: Option<PathBuf>,
+    /// Draw no chart in the terminal but those of `plot`
+    #[arg(long)]
+    pub no_charts: bool,
+}
+
+/// A forgotten name must not make the plan or the log that follows the file to overwrite.
+pub fn report_path(name: &str) -> std::result::Result<PathBuf, String> {
+    let is_page = ["html", "htm"].contains(&save::format_of(Path::new(name)).as_str());
+    if is_page { Ok(name.into()) } else { Err("a report's name must end in .html".to_owned()) }
 }
 
 impl OutputFlags {
@@ -31,9 +49,23 @@ impl OutputFlags {
         console.print(&match self {
             Self { json: true, .. } => json::text(&Json(value)),
             Self { csv: true, .. } => csv::value(value),
-            Self { markdown: true, .. } => markdown::value(value),
-            _ => terminal::value(value, console.style()),
-        })
+            Self { markdown: true, .. } => markdown::shown(value),
+            _ => terminal::shown(value, console.style(), !self.no_charts),
+        })?;
+        let finding = Finding { text: "predict".to_owned(), kind: FindingKind::Shown(value.clone()) };
+        self.write_files(&[finding], console, || Origin::of_process("Predicted run time", &console.warnings()))
+    }
+
+    /// Writes the report and the charts, if they were asked for.
+    pub fn write_files(&self, findings: &[Finding], console: &Console, origin: impl Fn() -> Origin) -> Result<()> {
+        if self.report.is_none() && self.svg.is_none() {
+            return Ok(());
+        }
+        let shown = Pictured::all(findings, &console.watch)?;
+        if let Some(path) = &self.report {
+            save::write_whole(path, html::page(&shown, findings, &origin())?.as_bytes())?;
+        }
+        self.svg.iter().try_for_each(|path| save::charts(&shown, path))
     }
 }
 
@@ -95,7 +127,7 @@ impl Listener for Output {
         match &finding.kind {
             _ if !self.flags.is_for_terminal() => {}
             FindingKind::Shown(value) if !self.repeats_expressions => {
-                self.console.print(&terminal::value(value, style))?
+                self.console.print(&terminal::shown(value, style, true))?
             }
             _ => {
                 let is_apart = self.repeats_expressions
@@ -103,7 +135,7 @@ impl Listener for Output {
                 self.console.print(&format!(
                     "{}{}",
                     if is_apart { "\n" } else { "" },
-                    terminal::finding(&finding, style)
+                    terminal::finding(&finding, style, !self.flags.no_charts)
                 ))?;
             }
         }

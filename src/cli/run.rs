@@ -7,6 +7,7 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::ingest::{files, stamps};
 use crate::lang::Setting;
 use crate::library::Context;
+use crate::report::html::Origin;
 use crate::workspace::{Workspace, read_source};
 
 const WATCH_PAUSE: Duration = Duration::from_millis(200);
@@ -14,7 +15,7 @@ const WATCH_PAUSE: Duration = Duration::from_millis(200);
 /// Run a .plan or a .rhai file
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  loadline run capacity.plan --set growth=1.5\n  loadline run sweep.rhai --csv > sweep.csv"
+    after_help = "Examples:\n  loadline run capacity.plan --set growth=1.5 --report capacity.html\n  loadline run sweep.rhai --csv > sweep.csv"
 )]
 pub struct Run {
     /// The plan or script; `-` reads a plan from standard input
@@ -53,7 +54,11 @@ impl Run {
 
     fn once(&self, context: &Context, console: &Console) -> Result<()> {
         let output = Output::new(&self.output, console);
-        Workspace::new(context.clone(), output.clone()).run(&read_source(&self.file)?, &self.settings)?;
-        output.finish()
+        let source = read_source(&self.file)?;
+        Workspace::new(context.clone(), output.clone()).run(&source, &self.settings)?;
+        output.finish()?;
+        let title = source.name.rsplit('/').next().unwrap_or_default();
+        let origin = || Origin::of_process(title, &console.warnings()).with_source(&source.name, &source.text);
+        self.output.write_files(&output.findings(), console, origin)
     }
 }

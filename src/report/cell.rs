@@ -8,9 +8,11 @@ use crate::library::{Record, Value};
 /// A list or record with more items than this is counted, not spelt out.
 const MOST_ITEMS: usize = 24;
 
-/// Whether a character could move the cursor, start an escape sequence or reverse the text's direction.
+/// Whether a character could move the cursor, start an escape sequence or reverse the text's direction, or is not
+/// allowed in XML.
 pub fn is_unprintable(character: char) -> bool {
-    character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    character.is_control()
+        || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
 }
 
 /// `text` with such characters written as escapes, so that names from logs stay text in a terminal.
@@ -19,6 +21,24 @@ pub fn printable(text: &str) -> Cow<'_, str> {
         return text.into();
     }
     text.chars().map(|c| if is_unprintable(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+}
+
+/// `text` made printable, and no wider than `room`. The middle goes, since long names often differ only at the end.
+pub fn truncated(text: &str, room: f64, width: impl Fn(char) -> f64) -> String {
+    let text = printable(text);
+    if text.chars().map(&width).sum::<f64>() <= room {
+        return text.into_owned();
+    }
+    let fitting = |characters: &mut dyn Iterator<Item = char>, mut room: f64| -> String {
+        let fits = |character: &char| {
+            room -= width(*character);
+            room >= 0.0
+        };
+        characters.take_while(fits).collect()
+    };
+    let end = fitting(&mut text.chars().rev(), (room - width('…')) / 3.0);
+    let start = fitting(&mut text.chars(), room - width('…') - end.chars().map(&width).sum::<f64>());
+    start.chars().chain(['…']).chain(end.chars().rev()).collect()
 }
 
 /// A record that is a remark, such as a risk: its `kind` and `message`.

@@ -1,6 +1,7 @@
 //! Values as CSV for a spreadsheet: numbers in base units, with the unit in the column's title.
 
 use super::cell::{cell, remarks};
+use crate::library::chart::Plot;
 use crate::library::{Finding, FindingKind, FromValue, Record, Table, Value};
 use crate::units::Dimension;
 
@@ -40,7 +41,9 @@ fn unit(dimension: Dimension) -> String {
 fn rows(value: &Value) -> Vec<Record> {
     match (value, Vec::<Record>::from_value(value)) {
         (Value::Table(table), _) => table.rows().to_vec(),
-        (Value::Thing(thing), _) => vec![thing.facts()],
+        (Value::Thing(thing), _) => {
+            thing.model::<Plot>().map_or_else(|| vec![thing.facts()], |plot| plot.table.rows().to_vec())
+        }
         (_, Some(records)) => records,
         (Value::List(items), _) => items.iter().map(|item| [("value", item.clone())].into_iter().collect()).collect(),
         _ => vec![[("value", value.clone())].into_iter().collect()],

@@ -1,9 +1,10 @@
 //! Values as Markdown, for a pull request.
 
+use super::answer::{Verdict, answer, tally};
 use super::cell::{cell, printable};
-use super::diagnostic::sides;
-use super::terminal::{self, Layout, Sections, Style, layout, sections};
-use crate::diagnostic::counted;
+use super::layout::{Layout, Sections, layout, sections};
+use super::terminal::{self, Style};
+use crate::library::chart::Plot;
 use crate::library::{Finding, FindingKind, FromValue, Record, Table, Value};
 
 /// Text that stays text: no markup, HTML, link, mention or table border.
@@ -44,7 +45,7 @@ fn table(table: &Table) -> String {
 }
 
 fn record(record: &Record) -> String {
-    let Sections { lines, blocks } = sections(record);
+    let Sections { lines, blocks, .. } = sections(record);
     let lines: String =
         lines.iter().map(|(name, text)| format!("- {}: **{}**\n", escaped(name), escaped(text.trim()))).collect();
     let blocks = blocks.iter().map(|(name, block)| match *name {
@@ -54,10 +55,11 @@ fn record(record: &Record) -> String {
     [lines].into_iter().chain(blocks).filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
 }
 
-pub fn value(value: &Value) -> String {
+fn value(value: &Value) -> String {
     match (value, Vec::<Record>::from_value(value).filter(|rows| !rows.is_empty())) {
         (Value::Table(rows), _) => table(rows),
         (Value::Record(fields), _) => record(fields),
+        (Value::Thing(thing), _) if let Some(plot) = thing.model::<Plot>() => table(&plot.table),
         (_, Some(rows)) => table(&Table::from_rows(rows)),
         _ => match terminal::value(value, Style::default()) {
             text if text.lines().count() > 1 => format!("{0}text\n{text}{0}\n", fence(&text, 3)),
@@ -66,25 +68,24 @@ pub fn value(value: &Value) -> String {
     }
 }
 
+/// A value under its answer.
+pub fn shown(shown: &Value) -> String {
+    answer(shown).map(|text| format!("**{}**\n\n", escaped(&text))).unwrap_or_default() + &value(shown)
+}
+
+fn verdict(verdict: &Verdict) -> String {
+    let reasons = verdict.reasons.iter().map(|(part, text)| format!("; {} is {}", code(part), escaped(text)));
+    let (mark, word) = if verdict.passed { ("✅", "") } else { ("❌", " **failed**") };
+    format!("- {mark} {}{word}{}\n", code(&verdict.text), reasons.collect::<String>())
+}
+
 /// The expectations, then each shown value.
 pub fn findings(findings: &[Finding]) -> String {
-    let (mut verdicts, mut failed, mut parts) = (vec![], 0, vec![]);
-    for finding in findings {
-        match &finding.kind {
-            FindingKind::Shown(shown) => parts.push(format!("### {}\n\n{}", code(&finding.text), value(shown))),
-            FindingKind::Expectation { passed: true, .. } => verdicts.push(format!("- ✅ {}\n", code(&finding.text))),
-            FindingKind::Expectation { sides: values, .. } => {
-                let telling = sides(values).into_iter().filter(|(span, text)| span.text() != text);
-                let reasons: String =
-                    telling.map(|(span, text)| format!("; {} is {}", code(span.text()), escaped(&text))).collect();
-                verdicts.push(format!("- ❌ {} **failed**{reasons}\n", code(&finding.text)));
-                failed += 1;
-            }
-        }
-    }
-    if !verdicts.is_empty() {
-        let total = counted(verdicts.len(), "expectation");
-        parts.insert(0, format!("### {} of {total} met\n\n{}", verdicts.len() - failed, verdicts.concat()));
-    }
-    parts.join("\n")
+    let verdicts: Vec<Verdict> = findings.iter().filter_map(Verdict::of).collect();
+    let list = || format!("### {}\n\n{}", tally(&verdicts), verdicts.iter().map(verdict).collect::<String>());
+    let values = findings.iter().filter_map(|finding| match &finding.kind {
+        FindingKind::Shown(own) => Some(format!("### {}\n\n{}", code(&finding.text), shown(own))),
+        FindingKind::Expectation { .. } => None,
+    });
+    (!verdicts.is_empty()).then(list).into_iter().chain(values).collect::<Vec<_>>().join("\n")
 }

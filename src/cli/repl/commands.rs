@@ -3,9 +3,11 @@
 use std::path::Path;
 
 use super::Repl;
+use crate::cli::output::{OutputFlags, report_path};
 use crate::diagnostic::{Diagnostic, Result, counted};
 use crate::lang::Setting;
 use crate::library::{Table, Value};
+use crate::report::html::Origin;
 use crate::report::{reference, save, terminal};
 use crate::workspace::read_source;
 
@@ -14,6 +16,7 @@ pub const COMMANDS: &[(&str, &str)] = &[
     (":reload", "      read the loaded files again"),
     (":list", "      the names in scope"),
     (":save", "FILE  write the declarations as a plan; `:save!` replaces an existing file"),
+    (":report", "FILE  write the results so far as an HTML page, or their charts as FILE.svg"),
     (":help", "NAME  explain a function, as `help(NAME)` does"),
     (":quit", "      leave, as Ctrl-D does"),
 ];
@@ -42,6 +45,7 @@ impl Repl {
             "help" | ":help" => self.help(rest.trim_matches([' ', '(', ')', '"', ';'])),
             ":load" => file().and_then(|file| self.load(file, &[])),
             ":reload" => self.reload(),
+            ":report" => self.report(argument),
             ":list" => self.list(),
             ":save" | ":save!" => file().and_then(|file| self.save(file, word == ":save!")),
             ":quit" | ":q" | "quit" | "exit" if rest.is_empty() => {
@@ -98,6 +102,25 @@ impl Repl {
         let rows =
             names.map(|(name, kind, about)| [("name", name), ("kind", kind), ("value", &about)].into_iter().collect());
         self.console.print(&terminal::value(&Table::from_rows(rows).into(), self.console.style()))
+    }
+
+    fn report(&self, name: &str) -> Result<()> {
+        let flags = match report_path(name) {
+            Ok(path) => OutputFlags { report: Some(path), ..OutputFlags::default() },
+            Err(_) if save::format_of(name.as_ref()) == "svg" => {
+                OutputFlags { svg: Some(name.into()), ..OutputFlags::default() }
+            }
+            Err(cause) => return Err(Diagnostic::error(cause).help("write `:report capacity.html`")),
+        };
+        let findings = self.output.findings();
+        if findings.is_empty() {
+            return Err(Diagnostic::error("there are no results to report yet").help("`show` something first"));
+        }
+        let title = Path::new(name).file_stem().unwrap_or_default().to_string_lossy();
+        let origin =
+            || Origin::of_process(&title, &self.console.warnings()).with_source("what was typed", &self.transcript);
+        flags.write_files(&findings, &self.console, origin)?;
+        self.console.print(&format!("Wrote {} to {name}.\n", counted(findings.len(), "result")))
     }
 
     fn save(&self, file: &Path, replace: bool) -> Result<()> {

@@ -7,11 +7,12 @@ mod highlight;
 
 use std::io::{BufRead, IsTerminal};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use rustyline::error::ReadlineError;
 
-use super::Console;
 use super::output::Output;
+use super::{Console, Status};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::ingest::files;
 use crate::lang::Setting;
@@ -32,14 +33,24 @@ struct Repl {
     workspace: Workspace,
     /// The files for `:reload`, with their settings.
     loaded: Vec<(PathBuf, Vec<Setting>)>,
+    output: Arc<Output>,
+    /// The entries that succeeded, with which `:report` says how to get its results again.
+    transcript: String,
     is_over: bool,
 }
 
 impl Start {
     pub fn run(&self, console: &Console) -> Result<()> {
         let output = Output::interactive(console);
-        let workspace = Workspace::new(Context::new(console.watch.clone()), output);
-        let mut repl = Repl { console: console.clone(), workspace, loaded: vec![], is_over: false };
+        let workspace = Workspace::new(Context::new(console.watch.clone()), output.clone());
+        let mut repl = Repl {
+            console: console.clone(),
+            workspace,
+            loaded: vec![],
+            output,
+            transcript: String::new(),
+            is_over: false,
+        };
         if let Some(file) = &self.file {
             if file.extension().is_none() && !file.exists() {
                 return Err(super::unknown_command(&file.to_string_lossy()));
@@ -54,9 +65,13 @@ impl Repl {
     fn enter(&mut self, text: &str) {
         self.console.watch.set_cancelled(false);
         match self.command(text.trim()).unwrap_or_else(|| self.workspace.enter(text.trim_end())) {
-            Ok(()) => {}
+            Ok(()) => self.transcript += &format!("{}\n", text.trim_end()),
             Err(problem) if problem.is_cancelled() => self.console.note("Stopped; nothing has changed.\n"),
-            Err(problem) => self.console.problem(problem),
+            Err(problem) => {
+                // A slip at the prompt says nothing about the results in a report.
+                self.console.raise(Status::BadInput);
+                problem.flatten().iter().for_each(|own| self.console.tell(own));
+            }
         }
     }
 

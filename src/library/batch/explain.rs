@@ -53,7 +53,8 @@ fn explained(args: &Args, context: &Context) -> Result<Value> {
     }
     let rows = found.stages.iter().take(args.get::<Option<usize>>("top")?.unwrap_or(usize::MAX)).map(stage);
     let table = Table::new(STAGE, rows);
-    Ok(table.with_detail(Arc::new(Forecast { app, deadline: None, predictions: vec![found.prediction] })).into())
+    let forecast = Forecast { app, deadline: None, predictions: vec![found.prediction], clusters: vec![] };
+    Ok(table.with_detail(Arc::new(forecast)).into())
 }
 
 fields! {

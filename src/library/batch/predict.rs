@@ -43,6 +43,8 @@ pub struct Forecast {
     pub app: Arc<App>,
     pub deadline: Option<f64>,
     pub predictions: Vec<Prediction>,
+    /// The cluster of each prediction; empty if they are for numbers of cores.
+    pub clusters: Vec<Arc<Cluster>>,
 }
 
 fields! {
@@ -186,7 +188,8 @@ fn rows(args: &Args, context: &Context) -> Result<(Vec<Record>, Arc<Forecast>)> 
         Ok((predicted(&found, &verdict), found))
     });
     let (rows, predictions) = rows.collect::<Vec<_>>().into_iter().collect::<Result<(Vec<_>, Vec<_>)>>()?;
-    Ok((rows, Arc::new(Forecast { app, deadline, predictions })))
+    let clusters = targets.into_iter().filter_map(|(_, cluster)| cluster).collect();
+    Ok((rows, Arc::new(Forecast { app, deadline, predictions, clusters })))
 }
 
 fn one(args: &Args, context: &Context) -> Result<Value> {

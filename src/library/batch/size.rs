@@ -118,6 +118,7 @@ fn run(args: &Args, context: &Context) -> Result<Value> {
         (None, None) => None,
     };
     let table = Table::new(CANDIDATE, candidates.iter().map(|one| candidate(one, &names[one.kind], now)));
-    let (deadline, predictions) = (question.deadline, candidates.into_iter().map(|one| one.prediction).collect());
-    Ok(table.with_detail(Arc::new(Forecast { app, deadline, predictions })).into())
+    let deadline = question.deadline;
+    let (predictions, clusters) = candidates.into_iter().map(|one| (one.prediction, Arc::new(one.cluster))).unzip();
+    Ok(table.with_detail(Arc::new(Forecast { app, deadline, predictions, clusters })).into())
 }

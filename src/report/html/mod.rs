@@ -1,0 +1,78 @@
+//! The report: one page that needs nothing else.
+
+mod origin;
+mod parts;
+
+use askama::Template;
+use rayon::prelude::*;
+
+pub use self::origin::Origin;
+use self::parts::Part;
+use super::answer::{Verdict, answer, tally};
+use super::cell::{cell, printable};
+use super::charts::Pictured;
+use super::svg::{self, Drawing};
+use crate::diagnostic::Result;
+use crate::library::chart::Chart;
+use crate::library::{Finding, Value};
+
+/// Longer text gets a line of its own, or may wrap in a table.
+fn is_long(text: &str) -> bool {
+    text.len() > 28
+}
+
+struct Figure {
+    title: String,
+    wide: Drawing,
+    /// Drawn again, since the wide one would shrink its text too far on a phone.
+    narrow: Drawing,
+}
+
+struct Section {
+    title: String,
+    answer: Option<String>,
+    figures: Vec<Figure>,
+    parts: Vec<Part>,
+}
+
+impl Section {
+    fn new(shown: &Pictured) -> Result<Self> {
+        let figure = |chart: &Chart| {
+            let (wide, narrow) = (svg::drawing(chart, svg::WIDE)?, svg::drawing(chart, svg::NARROW)?);
+            Ok(Figure { title: printable(&chart.title).into_owned(), wide, narrow })
+        };
+        let parts = parts::of(shown.value);
+        let plain = || (parts.is_empty() && !matches!(shown.value, Value::Thing(_))).then(|| cell(shown.value));
+        Ok(Self {
+            title: printable(shown.title).into_owned(),
+            answer: answer(shown.value).or_else(plain).map(|text| printable(&text).into_owned()),
+            figures: shown.charts.iter().map(figure).collect::<Result<_>>()?,
+            parts,
+        })
+    }
+
+    /// Whether the list of answers says all of it.
+    fn is_brief(&self) -> bool {
+        self.figures.is_empty() && self.parts.is_empty()
+    }
+}
+
+#[derive(Template)]
+#[template(path = "report.html")]
+struct Page<'a> {
+    origin: &'a Origin,
+    tally: String,
+    verdicts: Vec<Verdict>,
+    sections: Vec<Section>,
+    seeds: String,
+    inputs: Vec<Part>,
+}
+
+pub fn page(shown: &[Pictured], findings: &[Finding], origin: &Origin) -> Result<String> {
+    let mut verdicts: Vec<Verdict> = findings.iter().filter_map(Verdict::of).collect();
+    verdicts.sort_by_key(|verdict| verdict.passed);
+    let sections = shown.par_iter().map(Section::new).collect::<Result<_>>()?;
+    let inputs = origin.inputs().map(|files| parts::of(&files.into())).unwrap_or_default();
+    let page = Page { origin, tally: tally(&verdicts), verdicts, sections, seeds: origin.seeds(), inputs };
+    page.render().map_err(svg::failed)
+}

@@ -1,0 +1,105 @@
+//! What it takes to make a report again. Of a data file it holds the name, size and checksum, and never the content.
+
+use std::hash::Hasher;
+use std::io::{BufRead, BufReader};
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexSet;
+
+use super::parts::lines;
+use crate::diagnostic::listed;
+use crate::ingest::{files, stamps};
+use crate::library::{Record, TOPICS, Table, Value};
+use crate::report::cell::printable;
+use crate::units::Quantity;
+
+/// A folder of runs holds rolling logs, which hold their parts.
+const FOLDER_DEPTH: u8 = 2;
+
+#[derive(Default)]
+pub struct Origin {
+    pub(super) title: String,
+    pub(super) command: String,
+    /// The names and texts of the plans and scripts.
+    pub(super) sources: Vec<(String, String)>,
+    pub(super) warnings: Vec<String>,
+    files: Vec<PathBuf>,
+}
+
+fn shell_word(word: &str) -> String {
+    let is_plain = !word.is_empty() && word.chars().all(|own| own.is_alphanumeric() || "-_./=,:%+@".contains(own));
+    if is_plain { word.to_owned() } else { format!("'{}'", printable(word).replace('\'', "'\\''")) }
+}
+
+fn files_under(path: PathBuf, depth: u8) -> Vec<PathBuf> {
+    match path.read_dir() {
+        Ok(entries) if depth > 0 => entries.flatten().flat_map(|entry| files_under(entry.path(), depth - 1)).collect(),
+        _ => path.is_file().then_some(path).into_iter().collect(),
+    }
+}
+
+fn checksum(path: &Path) -> std::io::Result<String> {
+    let (mut file, mut hasher) =
+        (BufReader::with_capacity(1 << 17, std::fs::File::open(path)?), twox_hash::XxHash32::default());
+    while let bytes @ [_, ..] = file.fill_buf()? {
+        hasher.write(bytes);
+        let length = bytes.len();
+        file.consume(length);
+    }
+    Ok(format!("{:08x}", hasher.finish_32()))
+}
+
+impl Origin {
+    /// This process's command line, and the files that it has read.
+    pub fn of_process(title: &str, warnings: &[String]) -> Self {
+        let arguments = std::env::args_os().skip(1).map(|word| shell_word(&word.to_string_lossy()));
+        let named = stamps::noted().into_iter().flat_map(|pattern| files::expand(&pattern).unwrap_or_default());
+        let mut files: Vec<PathBuf> = named.flat_map(|path| files_under(path, FOLDER_DEPTH)).collect();
+        files.iter_mut().for_each(|path| *path = path.strip_prefix(".").unwrap_or(path).to_path_buf());
+        files.sort();
+        files.dedup();
+        let is_source = |path: &&PathBuf| path.extension().is_some_and(|kind| kind == "plan" || kind == "rhai");
+        let source = |path: &PathBuf| {
+            Some((printable(&path.to_string_lossy()).into_owned(), lines(&files::read_text(path).ok()?)))
+        };
+        Self {
+            title: printable(title).into_owned(),
+            command: ["loadline".to_owned()].into_iter().chain(arguments).collect::<Vec<_>>().join(" "),
+            sources: files.iter().filter(is_source).filter_map(source).collect(),
+            warnings: warnings.iter().map(|warning| lines(warning)).collect(),
+            files,
+        }
+    }
+
+    /// Adds a text that is in no plan or script file, such as what was typed.
+    pub fn with_source(mut self, name: &str, text: &str) -> Self {
+        let text = lines(text);
+        if self.sources.iter().all(|(_, own)| *own != text) {
+            self.sources.insert(0, (printable(name).into_owned(), text));
+        }
+        self
+    }
+
+    /// The default seed of each function that the sources or the command mention.
+    pub(super) fn seeds(&self) -> String {
+        let texts = self.sources.iter().map(|(_, text)| text).chain([&self.command]);
+        let words: IndexSet<&str> =
+            texts.flat_map(|text| text.split(|own: char| !own.is_alphanumeric() && own != '_')).collect();
+        let used = TOPICS.iter().flat_map(|(_, functions)| *functions).filter(|function| words.contains(function.name));
+        let seeds = used.filter_map(|function| {
+            let subject = function.params().next()?.name;
+            Some(format!("{} for {}({subject})", function.param("seed")?.default_value()?.plan_text(), function.name))
+        });
+        listed(seeds.collect::<IndexSet<_>>(), "and")
+    }
+
+    pub(super) fn inputs(&self) -> Option<Table> {
+        let row = |path: &PathBuf| -> Record {
+            let size = path.metadata().ok().map(|file| Quantity::bytes(file.len() as f64));
+            let fields =
+                [("input", Value::from(path.as_path())), ("size", size.into()), ("xxh32", checksum(path).ok().into())];
+            fields.into_iter().collect()
+        };
+        (!self.files.is_empty()).then(|| Table::from_rows(self.files.iter().map(row)))
+    }
+}
