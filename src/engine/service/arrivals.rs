@@ -215,3 +215,64 @@ impl Lane {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::workload::nanos;
+    use crate::model::workload::shapes::levels;
+    use crate::stats::hurst;
+
+    fn counts(workload: &Workload, step: f64) -> Vec<f64> {
+        let times: Vec<Nanos> = Arrivals::new(workload, 1).collect();
+        assert!(times.is_sorted());
+        let mut counts = vec![0.0; (workload.duration / nanos(step)) as usize];
+        times.iter().for_each(|time| counts[(time / nanos(step)) as usize] += 1.0);
+        counts
+    }
+
+    fn dispersion(counts: &[f64]) -> f64 {
+        let mean = counts.iter().sum::<f64>() / counts.len() as f64;
+        counts.iter().map(|count| (count - mean).powi(2)).sum::<f64>() / counts.len() as f64 / mean
+    }
+
+    #[test]
+    fn counts_replay_exactly_under_every_spacing() {
+        for spacing in [Spacing::Spread, Spacing::Even, Spacing::Burst] {
+            let workload = levels([(10.0, 0.3), (10.0, 0.0), (10.0, 900.0)], spacing);
+            assert_eq!(
+                counts(&Workload::summed([&workload, &workload.scaled(2.0)]).unwrap(), 10.0),
+                [9.0, 0.0, 27_000.0]
+            );
+        }
+        assert_eq!(counts(&levels([(2.0, 7.0)], Spacing::Burst), 0.5), [7.0, 0.0, 7.0, 0.0]);
+    }
+
+    #[test]
+    fn a_scaled_log_of_independent_requests_stays_independent() {
+        for blur in [0, NANOS_PER_SECOND] {
+            let times =
+                Arrivals::new(&levels([(4000.0, 10.0)], Spacing::Poisson), 7).map(|time| time - time % blur.max(1));
+            let log = Workload::of(Source::Log { times: times.collect(), blur }, nanos(4000.0));
+            for (factor, step) in [(0.3, 1.0), (1.0, 0.1), (3.0, 0.1), (10.0, 1.0)] {
+                let counts = counts(&log.scaled(factor), step);
+                assert!((counts.iter().sum::<f64>() - factor * log.requests()).abs() <= 1.0);
+                assert!((dispersion(&counts) - 1.0).abs() < 0.1, "{factor} times gives {}", dispersion(&counts));
+            }
+        }
+    }
+
+    #[test]
+    fn a_real_burst_in_a_log_is_scaled_with_it() {
+        let times = Arrivals::new(&levels([(300.0, 10.0), (5.0, 200.0), (295.0, 10.0)], Spacing::Spread), 7).collect();
+        let counts = counts(&Workload::of(Source::Log { times, blur: 0 }, nanos(600.0)).scaled(5.0), 5.0);
+        assert!((counts[60] / 5000.0 - 1.0).abs() < 0.03, "{}", counts[60]);
+    }
+
+    #[test]
+    fn requests_drawn_from_long_memory_counts_keep_the_exponent() {
+        let noise = hurst::noise(20_000, 0.87, &mut stream(1, 0)).unwrap();
+        let workload = levels(noise.iter().map(|value| (1.0, (20.0 + 6.0 * value).max(0.0))), Spacing::Spread);
+        assert!((hurst::estimate(&counts(&workload, 1.0)).unwrap().whittle - 0.87).abs() < 0.03);
+    }
+}

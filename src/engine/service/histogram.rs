@@ -27,9 +27,15 @@ impl Default for Histogram {
 }
 
 fn set_bits(words: &[u64]) -> impl Iterator<Item = usize> {
-    words.iter().enumerate().flat_map(|(word, &bits)| {
-        let rest = std::iter::successors(Some(bits), |bits| Some(bits & bits.wrapping_sub(1)));
-        rest.take_while(|bits| *bits != 0).map(move |bits| word * 64 + bits.trailing_zeros() as usize)
+    let (mut next_word, mut bits) = (0, 0u64);
+    std::iter::from_fn(move || {
+        if bits == 0 {
+            next_word += words[next_word..].iter().position(|word| *word != 0)? + 1;
+            bits = words[next_word - 1];
+        }
+        let index = (next_word - 1) * 64 + bits.trailing_zeros() as usize;
+        bits &= bits - 1;
+        Some(index)
     })
 }
 

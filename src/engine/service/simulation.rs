@@ -93,6 +93,11 @@ fn check_size(service: &Service, workload: &Workload, deployment: &Deployment, p
             .at(&["workload"], format!("lasts {}", Quantity::seconds(workload.seconds())))
             .help(help))
     };
+    if workload.crowds.iter().any(|crowd| crowd.think.mean() + service.bare_time() < 1e-6) {
+        return Err(Diagnostic::error("users who neither think nor wait would send requests without end")
+            .at(&["workload"], "")
+            .help("give them a `think` time, or the service a `time`"));
+    }
     let open = workload.requests();
     let all = workload.rate_between(0, workload.duration, service.bare_time()) * workload.seconds();
     let served = service.replica_capacity() * f64::from(deployment.max_replicas) * workload.seconds();

@@ -8,7 +8,6 @@ use rustc_hash::FxBuildHasher;
 
 use super::dates::{Instant, SECOND, written};
 use super::line::{LineParser, Request};
-use super::options::{is_under, matches};
 use super::{Options, Skipped, shown, some_of};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::model::service::Served;
@@ -56,7 +55,7 @@ impl Log {
     fn count_upstream(&mut self, name: &[u8], options: &Options) -> bool {
         let is_last = self.upstreams.get_index(self.last_upstream).is_some_and(|(last, _)| **last == *name);
         if !is_last {
-            let chosen = || !self.filtered || options.upstreams.iter().any(|pattern| matches(pattern, name));
+            let chosen = || options.takes_upstream(name);
             self.last_upstream = match self.upstreams.get_index_of(name) {
                 Some(index) => index,
                 None if self.upstreams.len() >= MOST_NAMES => return chosen(),
@@ -71,8 +70,7 @@ impl Log {
     #[inline]
     pub(super) fn add(&mut self, request: &Request, options: &Options) {
         self.seen += 1;
-        let on_route = options.routes.is_empty() || options.routes.iter().any(|own| is_under(own, request.route()));
-        if !on_route || !self.count_upstream(request.upstream, options) {
+        if !options.takes_route(request) || !self.count_upstream(request.upstream, options) {
             return;
         }
         self.starts.push(request.start());

@@ -3,6 +3,7 @@
 use jiff::tz::TimeZone;
 
 use super::DateOrder;
+use super::line::Request;
 use crate::ingest::sheet::Decimal;
 
 /// What the numbers of a series are.
@@ -60,6 +61,22 @@ pub struct Options {
     pub any_metric: bool,
 }
 
+impl Options {
+    /// Whether a request is for a chosen upstream and route.
+    pub fn takes(&self, request: &Request) -> bool {
+        self.takes_upstream(request.upstream) && self.takes_route(request)
+    }
+
+    pub(super) fn takes_upstream(&self, name: &[u8]) -> bool {
+        self.upstreams.is_empty() || self.upstreams.iter().any(|pattern| matches(pattern, name))
+    }
+
+    #[inline]
+    pub(super) fn takes_route(&self, request: &Request) -> bool {
+        self.routes.is_empty() || self.routes.iter().any(|pattern| is_under(pattern, request.route()))
+    }
+}
+
 /// Whether `name` is `pattern`, in which `*` stands for any text.
 pub(super) fn matches(pattern: &str, name: &[u8]) -> bool {
     let Some((first, rest)) = pattern.split_once('*') else { return pattern.as_bytes() == name };
@@ -70,7 +87,7 @@ pub(super) fn matches(pattern: &str, name: &[u8]) -> bool {
 }
 
 /// Whether `route` matches `pattern` or lies under it.
-pub(super) fn is_under(pattern: &str, route: &[u8]) -> bool {
+fn is_under(pattern: &str, route: &[u8]) -> bool {
     let rest = route.strip_prefix(pattern.trim_end_matches('/').as_bytes());
     matches!(rest, Some([] | [b'/', ..])) || matches(pattern, route)
 }

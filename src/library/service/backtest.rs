@@ -18,12 +18,18 @@ use crate::model::workload::nanos;
 /// A short log is replayed several times, until about this many requests are simulated.
 const WANTED_REQUESTS: usize = 200_000;
 
+fn extreme(replays: &[f64], pick: fn(f64, f64) -> f64) -> Option<f64> {
+    replays.iter().copied().reduce(pick).filter(|_| replays.len() > 1)
+}
+
 fields! {
-    const COMPARED, fn compared(measure: &str, measured: Option<f64>, predicted: Option<f64>) {
+    const COMPARED, fn compared(measure: &str, measured: Option<f64>, predicted: Option<f64>, replays: &[f64]) {
         measure: TEXT => measure, "The figure of latency.";
         measured: TIME => measured, "Its value in the log.";
         predicted: TIME => predicted, "Its value in the simulation.";
         error: SHARE => measured.zip(predicted).map(|(measured, predicted)| predicted / measured - 1.0), "How far the simulation is above the log.";
+        low: TIME => extreme(replays, f64::min), "Its lowest value in any one replay.";
+        high: TIME => extreme(replays, f64::max), "Its highest value in any one replay.";
     }
 }
 
@@ -78,6 +84,10 @@ fn backtest(args: &Args, context: &Context) -> Result<Value> {
     let run = |seed| Ok(replay(&service, &workload, roster, seed, &context.watch)?.clients.latencies);
     let runs: Vec<Histogram> = (seed..seed + runs).into_par_iter().map(run).collect::<Result<_>>()?;
     runs.iter().for_each(|run| predicted.add(run));
-    let rows = ["mean", "p50", "p90", "p95", "p99"].into_iter().zip(figures(&measured)).zip(figures(&predicted));
-    Ok(Table::new(COMPARED, rows.map(|((measure, measured), predicted)| compared(measure, measured, predicted))).into())
+    let (measured, predicted) = (figures(&measured), figures(&predicted));
+    let rows = ["mean", "p50", "p90", "p95", "p99"].into_iter().enumerate().map(|(place, measure)| {
+        let replays: Vec<f64> = runs.iter().filter_map(|run| figures(run)[place]).collect();
+        compared(measure, measured[place], predicted[place], &replays)
+    });
+    Ok(Table::new(COMPARED, rows).into())
 }

@@ -23,7 +23,6 @@ pub(super) fn envoy<'a>(stamp: &[u8], rest: &'a [u8], calendar: &mut Calendar) -
         target: words[0],
         ..Request::default()
     })
-    .filter(|request| !request.target.starts_with(b"\"- "))
 }
 
 /// `type end balancer client target t1 t2 t3 status status received sent "request" "agent" cipher tls group …`.

@@ -127,6 +127,8 @@ impl LineParser {
         }
         let Some((stamp, rest)) = bracketed_date(line) else { return cloud::load_balancer(line, calendar) };
         match rest {
+            // Envoy writes this for a TCP connection.
+            _ if rest.starts_with(b"\"- - ") => None,
             [b'"', ..] if stamp.get(4) == Some(&b'-') => {
                 cloud::envoy(stamp, rest, calendar).or_else(|| combined::parse(stamp, rest, calendar, unit))
             }

@@ -1,0 +1,168 @@
+"""The service simulator and the traffic readers, beside their peers."""
+
+import json
+import random
+import sys
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from harness import LOADLINE, Timing, generated, measure, report, run_plan, threads, written
+
+BALANCERS = ["round_robin", "least_conn", "random", "two_choices", "shared_queue", "node_round_robin"]
+
+# Each peer simulates M/M/8 at 80% utilisation for as many requests as it is told, and prints the mean response.
+PEERS = {
+    "line-solver": """
+import sys
+from line_solver import Exp, LDES, Network, OpenClass, Queue, SchedStrategy, Sink, Source
+model = Network("mm8")
+source, queue, sink = Source(model, "in"), Queue(model, "queue", SchedStrategy.FCFS), Sink(model, "out")
+jobs = OpenClass(model, "jobs")
+source.setArrival(jobs, Exp(64))
+queue.setService(jobs, Exp(10))
+queue.setNumberOfServers(8)
+model.link(Network.serialRouting(source, queue, sink))
+print(list(LDES(model, samples=int(sys.argv[1]), seed=1).getAvgTable()["RespT"])[-1])
+""",
+    "SimPy": """
+import random, sys, simpy
+env, total, count = simpy.Environment(), 0.0, int(sys.argv[1])
+servers = simpy.Resource(env, 8)
+def request():
+    global total
+    start = env.now
+    with servers.request() as turn:
+        yield turn
+        yield env.timeout(random.expovariate(10))
+    total += env.now - start
+def source():
+    for _ in range(count):
+        yield env.timeout(random.expovariate(64))
+        env.process(request())
+env.process(source())
+env.run()
+print(total / count)
+""",
+    "Ciw": """
+import sys, ciw
+run = ciw.Simulation(ciw.create_network(
+    arrival_distributions=[ciw.dists.Exponential(64)], service_distributions=[ciw.dists.Exponential(10)],
+    number_of_servers=[8]))
+run.simulate_until_max_customers(int(sys.argv[1]))
+records = run.get_all_records()
+print(sum(record.waiting_time + record.service_time for record in records) / len(records))
+""",
+}
+
+
+def simulation(replicas: int, workers: int, balance: str, requests: float) -> Timing:
+    rate = 8 * replicas * workers
+    service = f'service api {{ workers: {workers}, time: exponential(mean: 100ms), balance: "{balance}" }}'
+    workload = f"constant({rate}/s, duration: {requests / rate}s)"
+    return run_plan(f"{service}\nshow simulate(api, {workload}, fixed({replicas})).mean")
+
+
+def against_peers() -> None:
+    rates = {}
+    for name, requests in [("line-solver", 5_000_000), ("SimPy", 100_000), ("Ciw", 50_000)]:
+        script = written("peer.py", PEERS[name])
+        # A peer's start-up is taken out; loadline's is not.
+        short, full = (measure([sys.executable, script, count], runs=2) for count in (1000, requests + 1000))
+        rates[name] = requests / (full.cpu - short.cpu)
+        mean = float(full.stdout.split()[-1])
+        report(f"M/M/8, {name}", f"{rates[name] / 1e6:.3f}M requests a CPU-second, mean {mean * 1e3:.1f} ms")
+    for what, replicas, workers in [("one replica of 8 workers", 1, 8), ("8 replicas on one queue", 8, 1)]:
+        ours = simulation(replicas, workers, "shared_queue" if replicas > 1 else "round_robin", 3e7)
+        ratio, mean = 3e7 / ours.cpu / max(rates.values()), json.loads(ours.stdout)["shown"][0]
+        figure = f"{30 / ours.cpu:.1f}M requests a CPU-second, mean {mean * 1e3:.1f} ms; {ratio:.1f} times"
+        report(f"M/M/8, loadline, {what}", figure, "10 times", ratio >= 10)
+
+
+def growth() -> None:
+    for balance in BALANCERS:
+        small, large = (simulation(replicas, 2, balance, 1e7).cpu * 100 for replicas in (10, 2000))
+        figure = f"{small:.0f} ns and {large:.0f} ns; {large / small:.2f} times"
+        report(f"A request at 10 and 2,000 replicas, {balance}", figure, "at most 2 times", large <= 2 * small)
+    small, large = (simulation(100, 2, "least_conn", requests).peak_mb for requests in (5e6, 5e7))
+    report("Memory at 5M and 50M requests", f"{small:.1f} MB and {large:.1f} MB", "no growth", large < 1.2 * small)
+
+
+def access_log(name: str, requests: int, line: Callable[[datetime, int, int, str], str]) -> Path:
+    """A log of 20 replicas with one worker each, 70% busy."""
+
+    def make(path: Path) -> None:
+        draw, now, free, lines = random.Random(1), 0.0, [0.0] * 20, []
+        for index in range(requests):
+            now += draw.expovariate(140)
+            free[index % 20] = end = max(now, free[index % 20]) + draw.gammavariate(2, 0.05)
+            start = datetime(2025, 3, 4) + timedelta(seconds=now)
+            lines.append((end, line(start, round((end - now) * 1e3), index % 20, f"/items/{draw.randrange(100)}")))
+        path.write_text("".join(text for _, text in sorted(lines)))
+
+    return generated(f"{name}-{requests}.log", make)
+
+
+def haproxy(start: datetime, millis: int, server: int, path: str) -> str:
+    stamp = f"{start:%d/%b/%Y:%H:%M:%S.%f}"[:-3]
+    entry = f"[{stamp}] web api/api{server} 0/0/0/{millis}/{millis} 200 5307 - - ---- 3/3/1/1/0 0/0"
+    return f'Mar  4 {stamp[12:20]} lb1 haproxy[1423]: 192.0.2.10:37711 {entry} "GET {path} HTTP/1.1"\n'
+
+
+def ingress(start: datetime, millis: int, server: int, path: str) -> str:
+    stamp, time = f"{start + timedelta(milliseconds=millis):%d/%b/%Y:%H:%M:%S} +0000", f"{millis / 1e3:.3f}"
+    entry = f'"GET {path} HTTP/1.1" 200 5120 "-" "curl/8.5.0" 498 {time} [api] [] 10.0.0.{server}:80 5120 {time} 200 f0'
+    return f"192.0.2.10 - - [{stamp}] {entry}\n"
+
+
+def against_halog() -> None:
+    log = access_log("haproxy", 2_000_000, haproxy)
+    theirs = measure(["sh", "-c", 'halog -u < "$0"', log], runs=5)
+    ours = measure([LOADLINE, "inspect", log, "--json"], runs=5)
+    assert json.loads(ours.stdout)["requests"] == 2_000_000 and "/items/99" in theirs.stdout
+    figure = f"{ours.wall:.2f} s ({ours.cpu:.2f} s of CPU); halog -u {theirs.wall:.2f} s ({theirs.cpu:.2f} s)"
+    report("Reading 2M HAProxy lines", figure, "no slower", ours.wall <= theirs.wall)
+
+
+def counts(rows: int) -> Path:
+    def make(path: Path) -> None:
+        draw, start = random.Random(1), datetime(2025, 3, 4)
+        lines = (f"{start + timedelta(seconds=row):%Y-%m-%dT%H:%M:%S}Z,{draw.randrange(99)}\n" for row in range(rows))
+        path.write_text("time,requests\n" + "".join(lines))
+
+    return generated(f"counts-{rows}.csv", make)
+
+
+def functions() -> None:
+    service = "service api { workers: 2, time: lognormal(mean: 200ms, cv: 0.7), slo: { share: 99%, within: 1.25s } }\n"
+    cases: dict[str, Callable[[int], str]] = {
+        "`trace`, 200k and 2M HAProxy lines": lambda n: f'trace("{access_log("haproxy", 200_000 * n, haproxy)}")',
+        "`trace`, 100k and 1M ingress lines": lambda n: f'trace("{access_log("ingress", 100_000 * n, ingress)}")',
+        "`trace`, 100k and 1M CSV rows": lambda n: f'trace("{counts(100_000 * n)}")',
+        "`fit_service`, 200k and 2M lines": lambda n: f'fit_service("{access_log("haproxy", 200_000 * n, haproxy)}")',
+        "`fit_service` in whole seconds, 100k and 1M lines": lambda n: (
+            f'fit_service("{access_log("ingress", 100_000 * n, ingress)}", workers: 1)'
+        ),
+        "`backtest` with its fit, 200k and 2M lines": lambda n: (
+            f'backtest(fit_service("{access_log("haproxy", 200_000 * n, haproxy)}"))'
+        ),
+        "`simulate`, 1 and 10 days at 60/s": lambda n: (
+            f"simulate(api, daily(low: 20/s, high: 100/s, duration: {n}d), fixed(14)).p99"
+        ),
+        "`size`, a day at 6/s and 60/s": lambda n: f"size(api, daily(low: {2 * n}/s, high: {10 * n}/s))",
+        "`hurst` of `self_similar`, 1 and 10 days": lambda n: f"hurst(self_similar(60/s, hurst: 0.8, duration: {n}d))",
+    }
+    for what, call in cases.items():
+        usual, large = (run_plan(f"{service}show {call(times)}", runs=2, env=threads(1)).cpu for times in (1, 10))
+        report(what, f"{usual:.2f} s and {large:.2f} s of CPU")
+
+
+def main() -> None:
+    against_peers()
+    growth()
+    against_halog()
+    functions()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,84 @@
+//! Logs of a known service, made here by the recursion of a first-come-first-served queue.
+
+use loadline::stats::distribution::Distribution;
+use loadline::stats::random::stream;
+
+use crate::support::{Folder, assert_near};
+
+/// Three replicas, 80% busy, whose requests take 100 ms on average.
+fn log(workers: usize, line: impl Fn(u64, u64, usize) -> String) -> String {
+    let (gaps, times) =
+        (Distribution::Exponential { mean: 0.1 / 2.4 / workers as f64 }, Distribution::lognormal(0.1, 0.7));
+    let (mut random, mut now, mut free) = (stream(3, 0), 0.0, vec![vec![0.0f64; workers]; 3]);
+    let request = |index: usize| {
+        now += gaps.sample(&mut random);
+        let worker = free[index % 3].iter_mut().min_by(|one, other| one.total_cmp(other)).unwrap();
+        *worker = worker.max(now) + times.sample(&mut random);
+        line((now * 1e3) as u64, (*worker * 1e3) as u64, index % 3)
+    };
+    (0..15_000).map(request).collect()
+}
+
+fn stamp(millis: u64) -> String {
+    format!("13/Feb/2024:10:{:02}:{:02}", millis / 60_000, millis / 1000 % 60)
+}
+
+fn haproxy(start: u64, end: u64, server: usize) -> String {
+    let (stamp, millis, time) = (stamp(start), start % 1000, end - start);
+    format!(
+        "::1:9 [{stamp}.{millis:03}] in api/s{server} 0/0/0/{time}/{time} 200 9 - - ---- 1/1/1/1/0 0/0 \"GET / HTTP/1.1\"\n"
+    )
+}
+
+#[test]
+fn waiting_is_taken_out_and_the_workers_are_found() {
+    for workers in [1, 4] {
+        let folder = Folder::with("a.log", log(workers, haproxy));
+        let shown = folder.plan("service api = fit_service(\"a.log\")\nshow [api.workers, api.bare_time / 1s, api.time.cv]\nshow backtest(api)").shown();
+        assert_eq!(shown[0][0], workers);
+        assert_near(&shown[0][1], 0.1, 0.02);
+        assert_near(&shown[0][2], 0.7, 0.04);
+        assert_near(&shown[1][0]["predicted"], shown[1][0]["measured"].as_f64().unwrap(), 0.1);
+    }
+    Folder::with("a.log", log(4, haproxy)).plan("show fit_service(\"a.log\", workers: 2)").refused("try `workers: 4`");
+}
+
+#[test]
+fn a_log_in_whole_seconds_with_no_servers_still_gives_the_mean() {
+    let nginx = |start: u64, end: u64, _| {
+        format!(
+            "::1 - - [{} +0000] \"GET / HTTP/1.1\" 200 1 \"-\" \"-\" {:.3}\n",
+            stamp(end),
+            (end - start) as f64 / 1e3
+        )
+    };
+    let folder = Folder::with("a.log", log(1, nginx));
+    folder.plan("show fit_service(\"a.log\", workers: 1)").refused("replicas: 4");
+    assert_near(&folder.plan("show fit_service(\"a.log\", workers: 1, replicas: 3).bare_time").shown()[0], 0.1, 0.05);
+}
+
+#[test]
+fn sharing_is_undone_by_hand() {
+    // Two requests share one core from 100 to 300 ms, so each had 100 ms of it then.
+    let folder = Folder::with("a.log", haproxy(1, 401, 0) + &haproxy(101, 301, 0));
+    let shown = folder.plan("show fit_service(\"a.log\", workers: 1, discipline: \"sharing\").bare_time").shown();
+    assert_near(&shown[0], (0.3 + 0.1) / 2.0, 1e-6);
+}
+
+#[test]
+fn cpu_is_split_into_idle_and_work() {
+    // One replica: minute m has 60(m + 1) requests of 50 ms, each with 20 ms of CPU, on top of 0.03 idle cores.
+    let starts = (0..10)
+        .flat_map(|minute| (0..60 * (minute + 1)).map(move |index| 60_000 * minute + 1000 * index / (minute + 1)));
+    let cpu: String =
+        (0..10).map(|minute| format!("2024-02-13 10:0{minute},{}\n", 0.03 + 0.02 * f64::from(minute + 1))).collect();
+    let folder = Folder::with("a.log", starts.map(|start| haproxy(start, start + 50, 0)).collect::<String>());
+    let shown = folder
+        .and("cpu.csv", format!("time,cores\n{cpu}"))
+        .plan(
+            "service api = fit_service(\"a.log\", workers: 1, cpu: \"cpu.csv\")\nshow api.cpu_share\nshow api.cpu_idle",
+        )
+        .shown();
+    assert_near(&shown[0], 0.4, 0.01);
+    assert_near(&shown[1], 0.03, 0.01);
+}
