@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::amounts::amount;
 use super::dates::{DateOrder, Instant, SECOND, from_epoch, parse_time};
 use super::{Options, Unit, Values, shown, some_of};
 use crate::diagnostic::{Diagnostic, Result};
@@ -113,7 +114,7 @@ fn is_date(text: &str) -> bool {
 }
 
 fn is_numeric(rows: &[Row], column: usize) -> bool {
-    mostly(rows, column, |row| row.measure(column).is_ok() || row.is_ambiguous(column))
+    mostly(rows, column, |row| amount(row, column).is_ok() || row.is_ambiguous(column))
 }
 
 /// Where a row's time is, and how to read it.
@@ -249,7 +250,7 @@ pub(super) fn layout(path: &Path, sheet: &Sheet, options: &Options) -> Result<(T
         (0..sheet.width()).filter(|column| *column != time.column && Some(*column) != time.clock && !is_index(*column));
     let (numbers, labels): (Vec<usize>, Vec<usize>) = others.partition(|column| is_numeric(&rows, *column));
     let is_traffic = |column: &usize| {
-        let of_cell = rows.iter().find_map(|row| row.measure(*column).ok().flatten()).map_or("", |(_, unit)| unit);
+        let of_cell = rows.iter().find_map(|row| amount(row, *column).ok().flatten()).map_or("", |(_, unit)| unit);
         let is_other =
             words(&title(*column).to_lowercase()).any(|word| word.starts_with("err") || word.starts_with("fail"));
         !is_other

@@ -1,5 +1,6 @@
 //! Traffic from access logs, metric exports and CSV.
 
+mod amounts;
 mod columns;
 mod dates;
 pub mod line;
