@@ -9,6 +9,9 @@ use super::order::{Action, predecessors};
 /// A stage whose parents are not logged follows this many of its job's stages that ended last before it.
 const MOST_GUESSED_PARENTS: usize = 8;
 
+/// When a job ran, and the places of its stages.
+type Job<'a> = (Action, &'a [usize]);
+
 /// A stage that ran. Times are milliseconds since 1970.
 pub(super) struct Node<'a> {
     pub logged: &'a LoggedStage,
@@ -61,16 +64,15 @@ pub(super) fn link(nodes: &mut [Node], log: &Log) {
     }
 
     let job_of = |key: &Result<usize, usize>| key.ok().map(|job| &log.jobs[job]);
-    let mut queries: IndexMap<Result<u64, usize>, Vec<(Action, &[usize])>> = IndexMap::new();
+    let mut queries: IndexMap<Result<u64, usize>, Vec<Job>> = IndexMap::new();
     for (place, (key, members)) in jobs.iter().enumerate() {
         let start = nodes[members[0]].submitted;
         let end = members.iter().map(|member| nodes[*member].end).max().unwrap_or(start);
         let action = Action { start, end, thread: job_of(key).map_or(0, |job| job.thread) };
         queries.entry(job_of(key).and_then(|job| job.query).ok_or(place)).or_default().push((action, members));
     }
-    let whole = |jobs: &Vec<(Action, &[usize])>| {
-        jobs.iter().map(|job| job.0).reduce(|all, job| Action { end: all.end.max(job.end), ..all })
-    };
+    let whole =
+        |jobs: &Vec<Job>| jobs.iter().map(|job| job.0).reduce(|all, job| Action { end: all.end.max(job.end), ..all });
     let between = predecessors(&queries.values().filter_map(whole).collect::<Vec<_>>());
     let mut query_ends: Vec<Vec<usize>> = vec![];
     for (jobs, earlier) in queries.values().zip(between) {
