@@ -108,6 +108,14 @@ class Browser:
         return requests + [f"on the console: {own['params']}" for own in self.events if own.get("method") in noisy]
 
 
+def tells_reason(browser: Browser) -> bool:
+    if not (place := browser.evaluate(DECISION)):
+        return True
+    for nudge in [0, 1]:
+        browser.call("Input.dispatchMouseEvent", type="mouseMoved", x=place[0], y=place[1] + nudge)
+    return "replicas; " in browser.evaluate('document.querySelector("#note:not([hidden])")?.textContent ?? ""')
+
+
 def faults(browser: Browser, page: Path, screenshots: Path | None) -> list[str]:
     browser.open(page)
     found = []
@@ -118,10 +126,9 @@ def faults(browser: Browser, page: Path, screenshots: Path | None) -> list[str]:
         if screenshots:
             picture = browser.call("Page.captureScreenshot", captureBeyondViewport=True)["data"]
             (screenshots / f"{page.stem}-{view}-{theme}.png").write_bytes(base64.b64decode(picture))
-    if place := browser.evaluate(DECISION):
-        browser.call("Input.dispatchMouseEvent", type="mouseMoved", x=place[0], y=place[1])
-        if "replicas; " not in browser.evaluate('document.querySelector("#note:not([hidden])")?.textContent ?? ""'):
-            found.append("pointing at a decision does not tell its reason")
+    # A scroll that ends late hides the note again.
+    if not any(tells_reason(browser) for _ in range(10)):
+        found.append("pointing at a decision does not tell its reason")
     return found + browser.complaints(page)
 
 

@@ -1,14 +1,16 @@
-//! A result's answer in one sentence, and the verdict of an expectation.
+//! A result's answer in one sentence.
 
-use super::cell::{cell, is_blank, printable};
-use super::diagnostic::sides;
+use super::cell::{cell, is_blank};
 use crate::diagnostic::counted;
 use crate::engine::queueing::bounds::knee;
 use crate::engine::queueing::fit::usl::Usl;
 use crate::engine::service::Outcome;
+use crate::engine::tuning::Comparison;
 use crate::library::batch::Forecast;
+use crate::library::control::Autoscaler;
 use crate::library::queueing::Solved;
-use crate::library::{Finding, FindingKind, Record, Swept, Table, Value};
+use crate::library::tuning::Tuning;
+use crate::library::{Record, Swept, Table, Value};
 use crate::units::{Quantity, human_number};
 
 fn text(record: &Record, name: &str) -> Option<String> {
@@ -124,13 +126,29 @@ fn scalability(record: &Record) -> Option<String> {
     })
 }
 
-fn cheapest_case(swept: &Swept, table: &Table) -> Option<String> {
+/// `keys` are the columns that tell one row from another.
+fn cheapest(table: &Table, keys: &[String]) -> Option<String> {
     let met: Vec<&Record> = passing(table, "slo_met")?.collect();
     let count = format!("The SLO is met in {} of {}.", met.len(), counted(table.rows().len(), "case"));
     let cheapest = ["cost", "replica_hours"].iter().find_map(|name| least(met.iter().copied(), name));
     let Some(row) = cheapest else { return Some(count) };
-    let case = swept.parameters.iter().filter_map(|name| Some(format!("{name} {}", text(row, name)?)));
+    let case = keys.iter().filter_map(|name| Some(format!("{name} {}", text(row, name)?)));
     Some(format!("{count} The cheapest of those: {}{}.", case.collect::<Vec<_>>().join(", "), price(row)))
+}
+
+fn tuned(facts: &Record) -> Option<String> {
+    let saving = facts.detail::<Tuning>().and(facts.field::<f64>("saving").ok())?;
+    let verdict = match facts.field("slo_met") {
+        Ok(true) => " meets the SLO, and",
+        Ok(false) => " misses the SLO, and",
+        Err(_) => "",
+    };
+    let (change, way) = (Quantity::share(saving.abs()), if saving < 0.0 { "more" } else { "less" });
+    Some(format!("On new seeds the tuned controller{verdict} costs {change} {way} than the given one."))
+}
+
+fn time_left(record: &Record) -> Option<String> {
+    Some(format!("{} to go. In all: {}", text(record, "left")?, prediction(record)?))
 }
 
 /// It may hold any character that the user's files do.
@@ -139,31 +157,14 @@ pub fn answer(value: &Value) -> Option<String> {
         Value::Record(record) if record.detail::<Forecast>().is_some() => prediction(record),
         Value::Record(record) if record.detail::<Solved>().is_some() => solution(record),
         Value::Record(record) if record.detail::<Usl>().is_some() => scalability(record),
+        Value::Record(record) if record.get("left").and(record.get("pace")).is_some() => time_left(record),
         Value::Record(record) => simulation(record.detail()?, record),
         Value::Table(table) if table.detail::<Forecast>().is_some() => forecasts(table),
-        Value::Table(table) if let Some(swept) = table.detail() => cheapest_case(swept, table),
+        Value::Table(table) if let Some(swept) = table.detail::<Swept>() => cheapest(table, &swept.parameters),
+        Value::Table(table) if table.detail::<Comparison>().is_some() => cheapest(table, &["controller".to_owned()]),
+        Value::Thing(thing) if thing.model::<Autoscaler>().is_some() => tuned(&thing.facts()),
         Value::Table(table) if let Some(solved) = table.detail() => saturation(solved),
         Value::Table(table) => choice(table),
         _ => None,
     }
-}
-
-pub struct Verdict {
-    pub text: String,
-    pub passed: bool,
-    /// The parts of a failed expression, with their values.
-    pub reasons: Vec<(String, String)>,
-}
-
-impl Verdict {
-    pub fn of(finding: &Finding) -> Option<Self> {
-        let FindingKind::Expectation { passed, sides: values, .. } = &finding.kind else { return None };
-        let telling = sides(values).into_iter().filter(|(span, text)| !passed && span.text() != text);
-        let reasons = telling.map(|(span, text)| (printable(span.text()).into_owned(), printable(&text).into_owned()));
-        Some(Self { text: printable(&finding.text).into_owned(), passed: *passed, reasons: reasons.collect() })
-    }
-}
-
-pub fn tally(verdicts: &[Verdict]) -> String {
-    format!("{} of {} met", verdicts.iter().filter(|own| own.passed).count(), counted(verdicts.len(), "expectation"))
 }

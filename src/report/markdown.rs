@@ -1,9 +1,10 @@
 //! Values as Markdown, for a pull request.
 
-use super::answer::{Verdict, answer, tally};
+use super::answer::answer;
 use super::cell::{cell, printable};
 use super::layout::{Layout, Sections, layout, sections};
 use super::terminal::{self, Style};
+use super::verdict::{Verdict, tally};
 use crate::library::chart::Plot;
 use crate::library::{Finding, FindingKind, FromValue, Record, Table, Value};
 

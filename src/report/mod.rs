@@ -15,3 +15,4 @@ mod scale;
 pub mod svg;
 pub mod terminal;
 mod thin;
+mod verdict;

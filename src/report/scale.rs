@@ -129,11 +129,17 @@ fn linear(axis: &Axis, (mut least, mut most): (f64, f64), ticks: usize, ends: En
     if narrowest < SMALLEST {
         (least, most) = (0.0, 1.0);
     } else if most - least < narrowest {
-        (least, most) = (least - narrowest / 2.0, most + narrowest / 2.0);
+        // Shares crowd below 100%, and are printed with more digits there.
+        (least, most) = match axis.unit.percent && most <= 1.0 && least > 0.0 {
+            true => (least.min(most * 0.99), most),
+            false => (least - narrowest / 2.0, most + narrowest / 2.0),
+        };
     }
     if ends == Ends::Margin || matches!(axis.spacing, Spacing::Tight) {
         let margin = (most - least) * 0.04;
-        (least, most) = (if least < 0.0 { least - margin } else { (least - margin).max(0.0) }, most + margin);
+        let ceiling = if axis.unit.percent && most <= 1.0 && ends == Ends::Round { 1.0 } else { f64::MAX };
+        (least, most) =
+            (if least < 0.0 { least - margin } else { (least - margin).max(0.0) }, (most + margin).min(ceiling));
     }
     let step = step(axis, (most - least) / ticks.max(1) as f64).max(if is_whole { 1.0 } else { 0.0 });
     if ends == Ends::Round {

@@ -3,7 +3,9 @@
 //! A table keeps its detail when it is filtered or sorted, so its points come from its rows.
 
 mod app;
+mod controllers;
 mod network;
+mod plain;
 mod service;
 mod stages;
 mod sweep;
@@ -12,14 +14,18 @@ mod workload;
 use crate::diagnostic::Result;
 use crate::engine::queueing::fit::usl::Usl;
 use crate::engine::service::Outcome;
+use crate::engine::tuning::Comparison;
 use crate::library::batch::Forecast;
 use crate::library::chart::{Chart, Column, Columns, Dot, Ink, Mark, Plot, Point, Shape};
-use crate::library::control::Preview;
+use crate::library::control::{Autoscaler, Preview};
 use crate::library::queueing::Solved;
 use crate::library::traffic::Burstiness;
-use crate::library::{Finding, FindingKind, Record, Swept, Table, Value};
+use crate::library::{Finding, FindingKind, FromValue, Record, Swept, Table, Thing, Value};
 use crate::model::workload::Workload;
 use crate::watch::Watch;
+
+/// A list of results has charts for as many of the first as make this many.
+const MOST_CHARTS_OF_PARTS: usize = 12;
 
 #[derive(Clone, Copy)]
 pub enum Depth<'a> {
@@ -59,24 +65,47 @@ impl<'a> Pictured<'a> {
 
 pub fn of(value: &Value, depth: Depth) -> Result<Vec<Chart>> {
     let mut charts = match value {
+        Value::Thing(thing) if let Some(plot) = thing.model::<Plot>() => {
+            return Ok(plot.charts.iter().filter(|chart| !chart.panels.is_empty()).cloned().collect());
+        }
+        Value::Thing(thing) => of_thing(thing, depth)?,
         Value::Record(record) => of_record(record, depth)?,
         Value::Table(table) if !table.rows().is_empty() => of_table(table, depth)?,
-        Value::Thing(thing) => match (thing.model::<Plot>(), thing.model::<Workload>()) {
-            (Some(plot), _) => plot.charts.clone(),
-            (_, Some(traffic)) => {
-                let hurst =
-                    if let Depth::Full(watch) = depth { workload::hurst_of(thing, &traffic, watch)? } else { None };
-                [workload::series(&traffic, depth)].into_iter().chain(hurst).collect()
+        Value::List(items) if depth.is_full() => {
+            match (
+                of_parts(items.iter().zip(1..).map(|(item, place)| (format!("No. {place}"), item)), depth)?,
+                Vec::from_value(value),
+            ) {
+                (charts, Some(rows)) if charts.is_empty() => plain::charts(Columns(&rows), depth),
+                (charts, _) => charts,
             }
-            _ => vec![],
-        },
+        }
         _ => vec![],
     };
     charts.retain(|chart| !chart.panels.is_empty());
-    if !depth.is_full() && !matches!(value, Value::Thing(_)) {
-        charts.truncate(1);
+    charts.truncate(if depth.is_full() { charts.len() } else { 1 });
+    Ok(charts)
+}
+
+/// The charts of the results inside a list or a record, each under its name.
+fn of_parts<'a>(parts: impl Iterator<Item = (String, &'a Value)>, depth: Depth) -> Result<Vec<Chart>> {
+    let mut charts = vec![];
+    for (name, part) in parts {
+        if charts.len() >= MOST_CHARTS_OF_PARTS || !depth.is_full() {
+            break;
+        }
+        charts.extend(of(part, depth)?.into_iter().map(|own| Chart { title: format!("{name}: {}", own.title), ..own }));
     }
     Ok(charts)
+}
+
+fn of_thing(thing: &Thing, depth: Depth) -> Result<Vec<Chart>> {
+    if let Some(traffic) = thing.model::<Workload>() {
+        let hurst = if let Depth::Full(watch) = depth { workload::hurst_of(thing, &traffic, watch)? } else { None };
+        return Ok([workload::series(&traffic, depth)].into_iter().chain(hurst).collect());
+    }
+    let facts = thing.model::<Autoscaler>().map(|_| thing.facts()).unwrap_or_default();
+    Ok(facts.detail().map(|tuning| controllers::progress(tuning, depth)).into_iter().collect())
 }
 
 fn of_record(record: &Record, depth: Depth) -> Result<Vec<Chart>> {
@@ -90,8 +119,12 @@ fn of_record(record: &Record, depth: Depth) -> Result<Vec<Chart>> {
         Ok(workload::burstiness(found))
     } else if let Some(traffic) = record.detail::<Workload>() {
         Ok(vec![workload::series(traffic, depth)])
+    } else if let Some(law) = record.detail::<Usl>() {
+        Ok(network::scalability(law, record).into_iter().collect())
+    } else if let Some(chart) = plain::percentiles(record) {
+        Ok(vec![chart])
     } else {
-        Ok(record.detail::<Usl>().and_then(|law| network::scalability(law, record)).into_iter().collect())
+        of_parts(record.iter().map(|(name, part)| (name.to_owned(), part)), depth)
     }
 }
 
@@ -103,11 +136,12 @@ fn of_table(table: &Table, depth: Depth) -> Result<Vec<Chart>> {
         Ok(network::over_users(solved, columns, depth))
     } else if let Some(swept) = table.detail::<Swept>() {
         Ok(sweep::charts(swept, columns, depth))
+    } else if let Some(comparison) = table.detail::<Comparison>() {
+        Ok(controllers::comparison(comparison, columns, depth).into_iter().collect())
     } else if table.detail::<Preview>().is_some() {
         Ok(service::preview(columns, depth).into_iter().collect())
     } else {
-        // These have no detail, and are known by their columns.
-        Ok([network::backtest, app::backtest, service::sizes].iter().find_map(|of| of(columns)).into_iter().collect())
+        Ok(plain::charts(columns, depth))
     }
 }
 

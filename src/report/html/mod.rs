@@ -8,10 +8,11 @@ use rayon::prelude::*;
 
 pub use self::origin::Origin;
 use self::parts::Part;
-use super::answer::{Verdict, answer, tally};
+use super::answer::answer;
 use super::cell::{cell, printable};
 use super::charts::Pictured;
 use super::svg::{self, Drawing};
+use super::verdict::{Verdict, tally};
 use crate::diagnostic::Result;
 use crate::library::chart::Chart;
 use crate::library::{Finding, Value};

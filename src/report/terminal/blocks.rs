@@ -56,7 +56,10 @@ pub fn heat_map(
     let cell = |block: &Option<&Block>| {
         let Some((block, heat)) = block.and_then(|block| Some((block, block.heat?))) else { return " ".repeat(size) };
         let shade = |count: usize| paint(style, Ink::Series(0), &SHADES[((heat * 4.0) as usize).min(3)].repeat(count));
-        if size < needed { shade(size) } else { format!("{} {:<2$}", shade(2), block.text, size - 3) }
+        match size.checked_sub(block.text.width() + 2).filter(|_| size + 2 >= needed) {
+            Some(spare) => format!("{}{}{:2$}", shade(1 + spare.min(1)), block.text, 1 + spare.saturating_sub(1)),
+            None => shade(size),
+        }
     };
     let row = |(name, cells): (&String, &Vec<_>)| {
         format!("{} {}", padded(name, indent), cells.iter().map(cell).collect::<String>()).trim_end().to_owned() + "\n"

@@ -75,8 +75,10 @@ fn line_count(panel: &Panel) -> usize {
 fn plot(panel: &Panel, scales: (&Scale, &Scale), (columns, rows): (usize, usize), style: Style) -> Vec<String> {
     let area = Rect::new(0, 0, columns as u16, rows as u16);
     let mut buffer = Buffer::empty(area);
+    // The axis ends in the middle of its first and last rows, where their labels are.
+    let margin = 1.5 / (4 * rows - 4) as f64;
     // A cell's colour is the place of the mark that drew it.
-    let canvas = Canvas::default().x_bounds([0.0, 1.0]).y_bounds([0.0, 1.0]).paint(|canvas| {
+    let canvas = Canvas::default().x_bounds([0.0, 1.0]).y_bounds([-margin, 1.0 + margin]).paint(|canvas| {
         for (place, mark) in panel.marks.iter().enumerate() {
             strokes(canvas, mark, Color::Indexed(place as u8), scales, columns);
         }
@@ -102,13 +104,13 @@ fn plot(panel: &Panel, scales: (&Scale, &Scale), (columns, rows): (usize, usize)
     buffer.content.chunks(columns).map(row).collect()
 }
 
-/// A cell is two dots wide and four high.
+/// A cell is two dots wide.
 fn column_of(share: f64, columns: usize) -> usize {
     (share * (columns * 2 - 1) as f64).round() as usize / 2
 }
 
 fn row_of(share: f64, rows: usize) -> usize {
-    ((1.0 - share) * (rows * 4 - 1) as f64).round() as usize / 4
+    ((1.0 - share) * (rows - 1) as f64).round() as usize
 }
 
 /// The horizontal axis, its labels and its title, after `indent` columns.

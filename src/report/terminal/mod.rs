@@ -14,6 +14,9 @@ use crate::diagnostic::counted;
 use crate::library::chart::Plot;
 use crate::library::{Finding, FindingKind, FromValue, Record, Table, Thing, Value};
 
+/// In a pipe, a longer expression is cut where it heads its value.
+const LONGEST_HEADING: usize = 160;
+
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Style {
     pub color: bool,
@@ -43,13 +46,14 @@ impl Style {
 /// A shown value under its expression, or the verdict of an expectation.
 pub fn finding(finding: &Finding, style: Style, has_charts: bool) -> String {
     let text = printable(&finding.text);
+    let heading = ink::fitted(&text, style.width.unwrap_or(LONGEST_HEADING).max(20));
     match &finding.kind {
         FindingKind::Shown(Value::Text(own)) if text.starts_with(['"', '`']) => value(&Value::Text(own.clone()), style),
         FindingKind::Shown(own) => match shown(own, style.narrowed(), has_charts) {
             body if body.lines().count() == 1 && !matches!(own, Value::Record(_)) => {
                 format!("{} = {body}", style.bold(&text))
             }
-            body => format!("{}\n{}", style.bold(&text), indented(&body)),
+            body => format!("{}\n{}", style.bold(&heading), indented(&body)),
         },
         FindingKind::Expectation { passed, .. } => {
             let (color, word) =
@@ -102,6 +106,7 @@ fn thing(thing: &Thing, style: Style) -> String {
     }
     let facts = thing.facts();
     let facts = if facts.values().iter().all(is_blank) { String::new() } else { record(&facts, style) };
+    // Left unwrapped, since it is text to paste.
     value(&declaration(thing).into(), style) + &facts
 }
 

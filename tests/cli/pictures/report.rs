@@ -1,4 +1,4 @@
-use super::{API, ETL, SHOP, everything};
+use super::{API, ETL, SHOP, SIZES, everything};
 use crate::support::{Folder, project};
 
 fn report(folder: &Folder, file: &str) -> String {
@@ -23,6 +23,27 @@ fn each_result_has_its_charts() {
         ["Latency distribution", "Traffic", "Hurst plot"],
     ];
     assert_in_order(&page, parts.as_flattened());
+}
+
+#[test]
+fn comparing_and_tuning_have_their_charts() {
+    let text = "workload flat = constant(30/s, duration: 2min)
+        show compare(api, flat, [fixed(1), fixed(3), fixed(9)], runs: 2)
+        show tune(api, flat, hpa(target: 30%), trials: 4)";
+    let page = report(&Folder::with("a.plan", format!("{API}{text}")), "a.plan");
+    // One replica serves 20 requests a second.
+    let compared = ["met in 2 of 3 cases", "controller fixed(3)", "with 95% intervals", "fixed(1) (misses the SLO)"];
+    assert_in_order(&page, &[&compared[..], &["Progress of the search", "best so far", "target: "]].concat());
+}
+
+#[test]
+fn results_inside_a_record_and_plain_tables_are_drawn() {
+    let text = format!("{SHOP}{SIZES}show {{ today: solve(shop), tails: simulate(shop, requests: 1000) }}\nshow sizes");
+    let page = report(&Folder::with("a.plan", text), "a.plan");
+    assert_in_order(
+        &page,
+        &["today: Utilisation by station", "tails: Response by class", "browse, p99", "took by name"],
+    );
 }
 
 #[test]

@@ -43,8 +43,8 @@ fn everything_fits_the_width_of_a_terminal() {
     for columns in [50, 80] {
         let output = on_terminal(&everything(), columns, "1");
         assert!(has_braille(&output) && !output.contains('\x1b'), "{output}");
-        // An expression is the user's own line, and is left for the terminal to wrap.
-        let drawn = output.lines().filter(|line| line.starts_with(' ') && !line.contains("self_similar"));
+        // A declaration is text to paste, and is left for the terminal to wrap.
+        let drawn = output.lines().filter(|line| !line.contains("self_similar"));
         drawn.for_each(|line| assert!(line.trim_end().width() <= columns, "{columns}: {line}"));
     }
 }
