@@ -1,0 +1,269 @@
+use std::any::Any;
+use std::ffi::OsString;
+use std::io::IsTerminal;
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use jiff::tz::TimeZone;
+
+use super::plan::PlanFlags;
+use super::{Console, address, seconds, stop_on_signal};
+use crate::diagnostic::{Diagnostic, Result, counted};
+use crate::engine::control::{Controller, Deployment, Fixed, MaxOf, Schedule};
+use crate::ingest::files;
+use crate::ingest::traffic::Options;
+use crate::library::control::Autoscaler;
+use crate::live::control::{Ending, Loop, Settings};
+use crate::live::intake::Feed;
+use crate::live::scaler::{Assumed, Exec, Kubectl, Scaler, Target};
+use crate::model::service::{MOST_REPLICAS, Service};
+use crate::report::cell::printable;
+use crate::units::Quantity;
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Clock {
+    /// From the start of the command
+    Start,
+    /// From last midnight
+    Day,
+    /// From the midnight that began Monday
+    Week,
+}
+
+/// Run a plan's controller on a live service; it only prints its decisions until --apply is given
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  loadline control capacity.plan --syslog 5140 --kubectl deploy/api -n shop\n  \
+                        loadline control capacity.plan --follow access.log --exec ./scale.sh --apply")]
+pub struct Control {
+    #[command(flatten)]
+    plan: PlanFlags,
+    /// The service, for its limits, workers, start-up and SLO [default: the plan's only one]
+    #[arg(long, value_name = "NAME")]
+    service: Option<String>,
+    /// The controller [default: the plan's only one]
+    #[arg(long, value_name = "NAME")]
+    controller: Option<String>,
+    /// Change the replicas
+    #[arg(long, requires = "scaler")]
+    apply: bool,
+    /// Stop after this long
+    #[arg(long, value_name = "TIME", value_parser = seconds)]
+    duration: Option<f64>,
+    /// Where the controller's time counts from [default: week for a schedule that repeats, else start]
+    #[arg(long)]
+    clock: Option<Clock>,
+    /// Print each decision as a line of JSON
+    #[arg(long)]
+    json: bool,
+    /// Write what the controller sees to this new file, for `preview`
+    #[arg(long, value_name = "FILE")]
+    record: Option<PathBuf>,
+    /// Serve Prometheus metrics, on loopback unless an address is given
+    #[arg(long, value_name = "[ADDRESS:]PORT", value_parser = address, num_args = 0..=1, default_missing_value = "9464")]
+    metrics: Option<SocketAddr>,
+    #[command(flatten)]
+    log: LogFlags,
+    #[command(flatten)]
+    scaling: ScalingFlags,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "The access log (standard input, unless one of the first two is given)")]
+struct LogFlags {
+    /// Receive it as syslog over UDP, on loopback unless an address is given
+    #[arg(long, value_name = "[ADDRESS:]PORT", value_parser = address, num_args = 0..=1, default_missing_value = "5140")]
+    syslog: Option<SocketAddr>,
+    /// Follow this file from its end, across rotations
+    #[arg(long, value_name = "FILE", conflicts_with = "syslog")]
+    follow: Option<PathBuf>,
+    /// The service to take from a log that has several; `*` stands for any text
+    #[arg(long, value_name = "NAME")]
+    upstream: Vec<String>,
+    /// Take only the requests under this path
+    #[arg(long, value_name = "PATH")]
+    route: Vec<String>,
+    /// The time zone of --clock, and of logged times that name none [default: this machine's]
+    #[arg(long, value_parser = |name: &str| TimeZone::get(name).map_err(|_| "give an IANA name, such as Europe/Berlin"))]
+    zone: Option<TimeZone>,
+    /// One unit of a logged latency that states none
+    #[arg(long, value_name = "TIME", value_parser = seconds)]
+    latency_unit: Option<f64>,
+    /// Hold while logged times are further than this from the clock
+    #[arg(long, value_name = "TIME", value_parser = seconds, default_value = "60s")]
+    stale: f64,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "What to scale")]
+struct ScalingFlags {
+    /// A Kubernetes workload, such as deploy/api
+    #[arg(long, value_name = "KIND/NAME", group = "scaler")]
+    kubectl: Option<String>,
+    /// Its namespace
+    #[arg(long, short, requires = "kubectl")]
+    namespace: Option<String>,
+    /// Its kubectl context [default: the current one at the start]
+    #[arg(long, requires = "kubectl")]
+    context: Option<String>,
+    /// The file that holds the context
+    #[arg(long, value_name = "FILE", requires = "kubectl")]
+    kubeconfig: Option<PathBuf>,
+    /// A program: `PROGRAM get` prints REPLICAS [READY [CORES]], and `PROGRAM scale N` sets them
+    #[arg(long, value_name = "PROGRAM", group = "scaler")]
+    exec: Option<OsString>,
+    /// The replicas to assume in a dry run with neither [default: the service's `start_replicas`, or its minimum]
+    #[arg(long, conflicts_with = "scaler")]
+    replicas: Option<u32>,
+    /// Read CPU although the controller does not say that it needs it, as for a policy
+    #[arg(long, requires = "scaler")]
+    cpu: bool,
+    /// How long kubectl or the program may take
+    #[arg(long, value_name = "TIME", value_parser = seconds, default_value = "15s")]
+    timeout: f64,
+    /// Arguments for the program, put before `get` or `scale`
+    #[arg(last = true, requires = "exec")]
+    arguments: Vec<OsString>,
+}
+
+impl ScalingFlags {
+    fn scaler(&self, usual: u32, console: &Console) -> Result<Box<dyn Scaler>> {
+        let (timeout, watch) = (Duration::from_secs_f64(self.timeout), console.watch.clone());
+        Ok(match (self.kubectl.clone(), self.exec.clone()) {
+            (Some(workload), _) => {
+                let (context, namespace) = (self.context.clone(), self.namespace.clone());
+                let target = Target { workload, kubeconfig: self.kubeconfig.clone(), context, namespace };
+                Box::new(Kubectl::connect(&target, timeout, watch)?)
+            }
+            (_, Some(program)) => Box::new(Exec::new(program, self.arguments.clone(), timeout, watch)),
+            _ => Box::new(Assumed(self.replicas.unwrap_or(usual))),
+        })
+    }
+}
+
+/// The controllers that `controller` is made of.
+fn members(controller: &dyn Controller) -> Vec<&dyn Controller> {
+    match (controller as &dyn Any).downcast_ref::<MaxOf>() {
+        Some(MaxOf(all)) => all.iter().flat_map(|own| members(&**own)).collect(),
+        None => vec![controller],
+    }
+}
+
+/// A policy does not say what it reads, so it is taken to read the log.
+fn reads_log(controller: &dyn Controller) -> bool {
+    let (needs, kind) = (controller.needs(), controller as &dyn Any);
+    needs.iter().any(|name| !name.starts_with("cpu")) || (needs.is_empty() && !kind.is::<Fixed>() && !kind.is::<Schedule>())
+}
+
+impl Control {
+    fn deployment(&self, service: &Service, controller: &dyn Controller) -> Result<Deployment> {
+        let own = Deployment::of(service, controller.overrides());
+        if own.min_replicas < service.min_replicas || own.max_replicas > service.max_replicas {
+            return Err(Diagnostic::error(format!(
+                "the controller may ask for {} to {} replicas, and the service allows {} to {}",
+                own.min_replicas, own.max_replicas, service.min_replicas, service.max_replicas
+            ))
+            .help("make its `min_replicas` and `max_replicas` agree with the controller"));
+        }
+        if self.apply && own.max_replicas == MOST_REPLICAS {
+            return Err(Diagnostic::error("`--apply` needs a limit on the replicas")
+                .help("give the service a `max_replicas`"));
+        }
+        let request = controller.overrides().cpu_request.or(service.cpu.request).or(service.cpu.limit);
+        if controller.needs().contains(&"cpu_request") && request.is_none() {
+            return Err(Diagnostic::error("this controller measures CPU against the pods' request, which is not known")
+                .help("give the service the `cpu_request` of its pods"));
+        }
+        Ok(own)
+    }
+
+    fn feed(&self, needs_log: bool) -> Result<Option<Feed>> {
+        let given = self.log.syslog.map(Feed::Syslog).or(self.log.follow.clone().map(Feed::Follow));
+        if given.is_some() || !needs_log {
+            return Ok(given);
+        }
+        if std::io::stdin().is_terminal() || files::is_standard_input(&self.plan.plan) {
+            return Err(Diagnostic::error("this controller needs an access log")
+                .help("give `--syslog` or `--follow`, or pipe the log in"));
+        }
+        Ok(Some(Feed::Follow("-".into())))
+    }
+
+    fn origin(&self, members: &[&dyn Controller], zone: &TimeZone) -> f64 {
+        let repeats = |own: &&dyn Controller| (*own as &dyn Any).downcast_ref().is_some_and(|own: &Schedule| own.every.is_some());
+        let now = jiff::Timestamp::now().to_zoned(zone.clone());
+        let today = now.time().duration_since(jiff::civil::Time::midnight()).as_secs() as f64;
+        match self.clock.unwrap_or(if members.iter().any(repeats) { Clock::Week } else { Clock::Start }) {
+            Clock::Start => 0.0,
+            Clock::Day => today,
+            Clock::Week => today + f64::from(now.weekday().to_monday_zero_offset()) * 86_400.0,
+        }
+    }
+
+    fn settings(&self, controller: &dyn Controller, zone: &TimeZone) -> Result<Settings> {
+        let members = members(controller);
+        let needs_log = members.iter().any(|own| reads_log(*own));
+        let reading = Options {
+            upstreams: self.log.upstream.clone(),
+            routes: self.log.route.clone(),
+            zone: Some(zone.clone()),
+            latency_unit: self.log.latency_unit,
+            ..Options::default()
+        };
+        Ok(Settings {
+            apply: self.apply,
+            feed: self.feed(needs_log)?,
+            needs_log,
+            with_cpu: self.scaling.cpu || controller.needs().contains(&"cpu"),
+            reading,
+            stale: self.log.stale,
+            origin: self.origin(&members, zone),
+            duration: self.duration,
+            record: self.record.clone(),
+            metrics: self.metrics,
+        })
+    }
+
+    fn introduce(&self, live: &Loop, target: &str, period: f64, console: &Console) {
+        let (replicas, period) = (counted(live.first.replicas, "replica"), Quantity::seconds(period));
+        let verb = if self.apply { "Scaling" } else { "Watching" };
+        let mut text = format!("{verb} {} ({replicas}), with a decision every {period}.\n", printable(target));
+        if !self.apply {
+            text += "This is a dry run: nothing changes without --apply.\n";
+        }
+        if let Some(address) = live.intake.as_ref().and_then(|intake| intake.address) {
+            text += &format!("Syslog: udp://{address}\n");
+        }
+        if let Some(metrics) = &live.metrics {
+            text += &format!("Metrics: http://{}/metrics\n", metrics.address);
+        }
+        console.note(&text);
+    }
+
+    pub fn run(&self, console: &Console) -> Result<()> {
+        let plan = self.plan.load(console)?;
+        let (_, service) = plan.get::<Service>(self.service.as_deref())?;
+        let (_, autoscaler) = plan.get::<Autoscaler>(self.controller.as_deref())?;
+        let (controller, zone) = (&*autoscaler.0, self.log.zone.clone().unwrap_or_else(TimeZone::system));
+        let (deployment, settings) = (self.deployment(&service, controller)?, self.settings(controller, &zone)?);
+        stop_on_signal(console)?;
+        let scaler = self.scaling.scaler(service.start_replicas.unwrap_or(deployment.min_replicas), console)?;
+        let target = scaler.name();
+        let mut live = Loop::new(controller, deployment, scaler, settings)?;
+        self.introduce(&live, &target, controller.period(), console);
+        let ending = loop {
+            live.warnings.drain(..).for_each(|warning| console.problem(warning));
+            match live.advance(&console.watch)? {
+                Ok(step) => console.print(&if self.json { step.json() } else { step.text(&zone) })?,
+                Err(ending) => break ending,
+            }
+        };
+        let why = match ending {
+            Ending::Stopped => "Stopped",
+            Ending::TimeUp => "The time is up",
+            Ending::LogClosed => "The log has ended",
+        };
+        console.note(&format!("{why}; the replicas are left as they are.\n"));
+        Ok(())
+    }
+}

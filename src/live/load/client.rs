@@ -1,0 +1,110 @@
+//! HTTP/1.1 over a pool of connections that are kept open.
+
+use std::cell::{Cell, RefCell};
+use std::error::Error;
+
+use http_body_util::{BodyExt, Full};
+use hyper::body::{Bytes, Incoming};
+use hyper::client::conn::http1::{SendRequest, handshake};
+use hyper::{Request, Response, StatusCode, Uri};
+use hyper_util::rt::TokioIo;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::TcpStream;
+
+use super::Target;
+use crate::diagnostic::{Diagnostic, Result};
+
+type Connection = SendRequest<Full<Bytes>>;
+pub(super) type Fault = Box<dyn Error>;
+
+pub(super) struct Client {
+    pub target: Target,
+    reuse: bool,
+    idle: RefCell<Vec<Connection>>,
+    pub opened: Cell<u64>,
+}
+
+/// The innermost cause, which is the one that a user can act on.
+pub(super) fn cause(fault: &(dyn Error + 'static)) -> String {
+    std::iter::successors(Some(fault), |own| (*own).source()).last().unwrap_or(fault).to_string()
+}
+
+async fn speak(stream: impl AsyncRead + AsyncWrite + Unpin + 'static) -> Result<Connection, Fault> {
+    let (connection, driver) = handshake(TokioIo::new(stream)).await?;
+    tokio::task::spawn_local(driver);
+    Ok(connection)
+}
+
+impl Client {
+    pub fn new(target: Target, reuse: bool) -> Self {
+        Self { target, reuse, idle: RefCell::default(), opened: Cell::new(0) }
+    }
+
+    /// Makes the first connection, so that a wrong address or certificate is an error and not a result.
+    pub async fn reach(&mut self, limit: std::time::Duration) -> Result<()> {
+        let mut failure = "it has no address".to_owned();
+        while !self.target.addresses.is_empty() {
+            match tokio::time::timeout(limit, self.connect()).await.unwrap_or_else(|late| Err(late.into())) {
+                Ok(connection) => {
+                    self.idle.get_mut().push(connection);
+                    return Ok(());
+                }
+                Err(fault) => failure = cause(&*fault),
+            }
+            self.target.addresses.remove(0);
+        }
+        let problem = Diagnostic::error(format!("cannot connect to {}: {failure}", self.target.place()));
+        Err(if failure.contains("certificate") { problem.help("`--ca` names the authorities to trust") } else { problem })
+    }
+
+    async fn connect(&self) -> Result<Connection, Fault> {
+        let stream = TcpStream::connect(self.target.addresses[0]).await?;
+        stream.set_nodelay(true)?;
+        self.opened.set(self.opened.get() + 1);
+        match &self.target.tls {
+            Some((connector, name)) => speak(connector.connect(name.clone(), stream).await?).await,
+            None => speak(stream).await,
+        }
+    }
+
+    async fn send(&self, connection: &mut Connection, path: &Uri) -> hyper::Result<Response<Incoming>> {
+        let mut request = Request::new(Full::new(self.target.body.clone()));
+        *request.method_mut() = self.target.method.clone();
+        *request.uri_mut() = path.clone();
+        *request.headers_mut() = self.target.headers.clone();
+        connection.send_request(request).await
+    }
+
+    async fn open_one(&self) -> Option<Connection> {
+        loop {
+            let mut connection = self.idle.borrow_mut().pop()?;
+            if connection.ready().await.is_ok() {
+                return Some(connection);
+            }
+        }
+    }
+
+    /// Sends one request, and reads the answer to its end.
+    pub async fn exchange(&self, path: &Uri) -> Result<StatusCode, Fault> {
+        if let Some(mut connection) = self.open_one().await {
+            match self.send(&mut connection, path).await {
+                Ok(response) => return self.finish(connection, response).await,
+                // A server may close an idle connection just as it is used.
+                Err(fault) if fault.is_canceled() || (self.target.method.is_safe() && !fault.is_parse()) => {}
+                Err(fault) => return Err(fault.into()),
+            }
+        }
+        // Boxed, since the state of a TLS handshake would otherwise be part of every request's task.
+        let mut connection = Box::pin(self.connect()).await?;
+        let response = self.send(&mut connection, path).await?;
+        self.finish(connection, response).await
+    }
+
+    async fn finish(&self, connection: Connection, mut response: Response<Incoming>) -> Result<StatusCode, Fault> {
+        while response.body_mut().frame().await.transpose()?.is_some() {}
+        if self.reuse {
+            self.idle.borrow_mut().push(connection);
+        }
+        Ok(response.status())
+    }
+}
