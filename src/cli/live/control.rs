@@ -152,7 +152,8 @@ fn members(controller: &dyn Controller) -> Vec<&dyn Controller> {
 /// A policy does not say what it reads, so it is taken to read the log.
 fn reads_log(controller: &dyn Controller) -> bool {
     let (needs, kind) = (controller.needs(), controller as &dyn Any);
-    needs.iter().any(|name| !name.starts_with("cpu")) || (needs.is_empty() && !kind.is::<Fixed>() && !kind.is::<Schedule>())
+    needs.iter().any(|name| !name.starts_with("cpu"))
+        || (needs.is_empty() && !kind.is::<Fixed>() && !kind.is::<Schedule>())
 }
 
 impl Control {
@@ -166,13 +167,16 @@ impl Control {
             .help("make its `min_replicas` and `max_replicas` agree with the controller"));
         }
         if self.apply && own.max_replicas == MOST_REPLICAS {
-            return Err(Diagnostic::error("`--apply` needs a limit on the replicas")
-                .help("give the service a `max_replicas`"));
+            return Err(
+                Diagnostic::error("`--apply` needs a limit on the replicas").help("give the service a `max_replicas`")
+            );
         }
         let request = controller.overrides().cpu_request.or(service.cpu.request).or(service.cpu.limit);
         if controller.needs().contains(&"cpu_request") && request.is_none() {
-            return Err(Diagnostic::error("this controller measures CPU against the pods' request, which is not known")
-                .help("give the service the `cpu_request` of its pods"));
+            return Err(Diagnostic::error(
+                "this controller measures CPU against the pods' request, which is not known",
+            )
+            .help("give the service the `cpu_request` of its pods"));
         }
         Ok(own)
     }
@@ -190,8 +194,9 @@ impl Control {
     }
 
     fn origin(&self, members: &[&dyn Controller], zone: &TimeZone) -> f64 {
-        let repeats = |own: &&dyn Controller| (*own as &dyn Any).downcast_ref().is_some_and(|own: &Schedule| own.every.is_some());
-        let now = jiff::Timestamp::now().to_zoned(zone.clone());
+        let repeats =
+            |own: &&dyn Controller| (*own as &dyn Any).downcast_ref().is_some_and(|own: &Schedule| own.every.is_some());
+        let now = jiff::Timestamp::now().to_zoned_datetime(zone.clone());
         let today = now.time().duration_since(jiff::civil::Time::midnight()).as_secs() as f64;
         match self.clock.unwrap_or(if members.iter().any(repeats) { Clock::Week } else { Clock::Start }) {
             Clock::Start => 0.0,

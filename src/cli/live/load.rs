@@ -111,11 +111,13 @@ fn differences(service: &Service) -> Vec<Diagnostic> {
 fn problems(run: &Outcome) -> Vec<Diagnostic> {
     let behind = run.fell_behind().then(|| {
         let (late, limit) = (counted(run.late, "request"), Quantity::seconds(workload::seconds(LATE)));
-        Diagnostic::warning(format!("the generator fell behind: {late} left over {limit} late, and latencies include that"))
-            .help(match run.ran_out {
-                true => "every connection was in use: raise `--connections`, and `ulimit -n` with it",
-                false => "give it a core of its own, or share a smaller workload among several machines",
-            })
+        Diagnostic::warning(format!(
+            "the generator fell behind: {late} left over {limit} late, and latencies include that"
+        ))
+        .help(match run.ran_out {
+            true => "every connection was in use: raise `--connections`, and `ulimit -n` with it",
+            false => "give it a core of its own, or share a smaller workload among several machines",
+        })
     });
     let causes = listed(run.causes.iter().take(3).map(|(cause, count)| format!("{cause} ({count})")), "and");
     let failed = (run.clients.failed > 0).then(|| match run.clients.answered {

@@ -65,7 +65,11 @@ impl Loaded<'_> {
         };
         let found = if let Some(Value::Thing(thing)) = value { thing.model().map(|own| (thing, own)) } else { None };
         found.ok_or_else(|| {
-            Diagnostic::error(format!("the plan has no {kind} `{name}`")).suggest(name, &format!("{kind}s"), names.clone())
+            Diagnostic::error(format!("the plan has no {kind} `{name}`")).suggest(
+                name,
+                &format!("{kind}s"),
+                names.clone(),
+            )
         })
     }
 }

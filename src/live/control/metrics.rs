@@ -33,7 +33,8 @@ pub struct Metrics {
 
 fn family(name: &str, help: &str, samples: impl IntoIterator<Item = (String, f64)>) -> String {
     let kind = if name.ends_with("_total") { "counter" } else { "gauge" };
-    let rows: String = samples.into_iter().map(|(labels, value)| format!("loadline_{name}{labels} {value}\n")).collect();
+    let rows: String =
+        samples.into_iter().map(|(labels, value)| format!("loadline_{name}{labels} {value}\n")).collect();
     format!("# HELP loadline_{name} {help}\n# TYPE loadline_{name} {kind}\n{rows}")
 }
 
@@ -82,7 +83,8 @@ impl Metrics {
                 continue;
             };
             let metrics = self.clone();
-            let answer = service_fn(move |request| std::future::ready(Ok::<_, Infallible>(metrics.page(request.uri()))));
+            let answer =
+                service_fn(move |request| std::future::ready(Ok::<_, Infallible>(metrics.page(request.uri()))));
             let connection = http1::Builder::new().keep_alive(false).serve_connection(TokioIo::new(stream), answer);
             tokio::spawn(async move { (tokio::time::timeout(LONGEST_SCRAPE, connection).await.is_ok(), place) });
         }
@@ -103,7 +105,8 @@ impl Metrics {
     fn text(&self) -> String {
         let Lines { used, other, unreadable, stale, dropped } =
             self.intake.as_ref().map(Intake::lines).unwrap_or_default();
-        let lines = [("used", used), ("other", other), ("unreadable", unreadable), ("stale", stale), ("dropped", dropped)];
+        let lines =
+            [("used", used), ("other", other), ("unreadable", unreadable), ("stale", stale), ("dropped", dropped)];
         let lines = lines.map(|(fate, count)| (format!("{{fate=\"{fate}\"}}"), count as f64));
         let latest = self.latest.lock().unwrap_or_else(PoisonError::into_inner);
         let actions =

@@ -87,10 +87,24 @@ impl Loop {
         let listen = |feed| Intake::start(feed, &settings.reading, &deployment, settings.stale, started);
         let intake = settings.feed.as_ref().map(listen).transpose()?;
         let metrics = settings.metrics.map(|address| Metrics::serve(address, intake.clone())).transpose()?;
-        let record = |path: &PathBuf| Writer::new(super::create(path)?).map_err(|cause| super::unwritable(path, &cause));
+        let record =
+            |path: &PathBuf| Writer::new(super::create(path)?).map_err(|cause| super::unwritable(path, &cause));
         let recording = settings.record.as_ref().map(record).transpose()?;
         let (period, closed) = (controller.period(), 0.0);
-        Ok(Self { settings, deployment, period, control, scaler, recording, started, closed, intake, metrics, first, warnings })
+        Ok(Self {
+            settings,
+            deployment,
+            period,
+            control,
+            scaler,
+            recording,
+            started,
+            closed,
+            intake,
+            metrics,
+            first,
+            warnings,
+        })
     }
 
     /// Waits for the end of the next period, and gives its time; those that a slow program overran are skipped.

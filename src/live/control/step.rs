@@ -54,7 +54,7 @@ impl Step {
         let seen = self.decided.map(|(seen, _)| seen).unwrap_or_default();
         let shown = |figure: Option<Quantity>| figure.map_or_else(|| "-".into(), |own| own.to_string());
         let (rate, latency) = (shown(seen.rate.map(Quantity::rate)), shown(seen.latency.map(Quantity::seconds)));
-        let at = self.at.to_zoned(zone.clone()).strftime("%F %T").to_string();
+        let at = self.at.to_zoned_datetime(zone.clone()).strftime("%F %T").to_string();
         format!("{at}  {:<8} {change:<9} {rate:>8} {latency:>7}  {}\n", self.action.name(), printable(&self.reason))
     }
 

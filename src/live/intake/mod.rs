@@ -66,7 +66,13 @@ impl Sink {
 
 impl Intake {
     /// Times count from `started`. A line that is more than `stale` seconds off the clock is not believed.
-    pub fn start(feed: &Feed, options: &Options, deployment: &Deployment, stale: f64, started: Instant) -> Result<Self> {
+    pub fn start(
+        feed: &Feed,
+        options: &Options,
+        deployment: &Deployment,
+        stale: f64,
+        started: Instant,
+    ) -> Result<Self> {
         let shared = Shared { meter: Meter::new(options.clone(), deployment, stale), ended: None };
         let mut intake = Self { shared: Arc::new(Mutex::new(shared)), started, address: None };
         let read: Box<dyn FnOnce(&mut Sink) -> Result<()> + Send> = match feed {

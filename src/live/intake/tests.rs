@@ -1,1 +1,212 @@
+use std::fs::{self, OpenOptions};
+use std::io::Write;
 
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+use rand::RngExt;
+
+use super::busy::Busy;
+use super::feed::{Follower, Splitter};
+use super::meter::{Clock, Meter};
+use super::*;
+use crate::engine::control::Overrides;
+use crate::ingest::traffic::line::Request;
+use crate::model::service::{Service, Slo};
+use crate::stats::distribution::Distribution;
+
+/// Not a whole second, so that no time looks coarse.
+const EPOCH: i64 = 1_800_000_000_000_000_001;
+
+fn instant(seconds: f64) -> i64 {
+    EPOCH + (seconds * 1e6).round() as i64 * 1000
+}
+
+fn meter(options: Options) -> Meter {
+    let slo = Some(Slo { share: 0.99, within: 1.0 });
+    let service = Service { slo, ..Service::plain(1, Distribution::Constant(0.1)) };
+    Meter::new(options, &Deployment::of(&service, Overrides::default()), 60.0)
+}
+
+fn request(start: f64, latency: f64) -> Request<'static> {
+    let mut request = Request::default();
+    (request.logged, request.latency, request.backend) = (instant(start), Some(latency), Some(latency));
+    (request.status, request.upstream, request.server) = (200, b"api", b"one");
+    request
+}
+
+fn clock(elapsed: f64) -> Clock {
+    Clock { elapsed, wall: instant(elapsed) }
+}
+
+/// A hundred quick requests a second between two times.
+fn steady(meter: &mut Meter, from: f64, to: f64) {
+    for time in ((from * 100.0) as u32..(to * 100.0) as u32).map(|tick| f64::from(tick) / 100.0) {
+        meter.add(Some(&request(time, 0.005)), clock(time + 0.005));
+    }
+}
+
+#[track_caller]
+fn assert_near(actual: Option<f64>, expected: f64, tolerance: f64) {
+    assert!(actual.is_some_and(|own| (own / expected - 1.0).abs() <= tolerance), "{actual:?} is not {expected}");
+}
+
+#[test]
+fn busy_time_is_the_work_without_the_waits() {
+    for (workers, utilization) in [(1, 0.9), (4, 0.5), (4, 0.95), (4, 1.3), (64, 0.9)] {
+        let mut random = crate::stats::random::stream(1, 1);
+        let (mut free, mut time, mut work) = (vec![0.0; workers], 0.0, 0.0);
+        let serve = |_| {
+            time -= random.random::<f64>().ln() / (utilization * workers as f64);
+            let needed = -random.random::<f64>().ln();
+            free.sort_by(f64::total_cmp);
+            (free[0], work) = (f64::max(free[0], time) + needed, work + needed);
+            (instant(free[0]), instant(time))
+        };
+        let mut log: Vec<(i64, i64)> = (0..5000).map(serve).collect();
+        log.sort();
+        let mut busy = Busy::new(workers as u32);
+        let period = |lines: &[(i64, i64)]| {
+            lines.iter().for_each(|(end, start)| busy.add(b"one", *start, *end));
+            busy.take()
+        };
+        assert_near(Some(log.chunks(700).map(period).sum()), work, 0.005);
+    }
+}
+
+#[test]
+fn an_overload_shows_the_requests_that_are_not_logged_yet() {
+    // Twenty a second come to a worker that serves ten, so after 10 s a hundred are waiting.
+    let mut meter = meter(Options::default());
+    for number in (0..100).map(f64::from) {
+        let (start, end) = (number / 20.0, (number + 1.0) / 10.0);
+        meter.add(Some(&request(start, end - start)), clock(end));
+    }
+    let seen = meter.close(10.0, 0).observation(1, 1);
+    assert_near(seen.throughput, 10.0, 1e-9);
+    assert_near(seen.rate, 20.0, 0.01);
+    assert_near(seen.queue, 100.0, 0.02);
+    assert_near(seen.utilization, 1.0, 1e-6);
+    assert_near(seen.within, 0.19, 0.06);
+}
+
+#[test]
+fn a_feed_that_breaks_off_is_doubted_until_it_is_whole_again() {
+    let mut meter = meter(Options::default());
+    let periods = [
+        (0.0, 10.0, None),
+        (10.0, 14.0, Some("broke off")),
+        (0.0, 0.0, Some("logged for 16")),
+        (37.0, 40.0, Some("broke off")),
+        (40.0, 50.0, None),
+    ];
+    for (place, (from, to, expected)) in (1..).zip(periods) {
+        steady(&mut meter, from, to);
+        let doubt = meter.close(f64::from(place) * 10.0, 0).doubt;
+        assert_eq!(doubt.is_some(), expected.is_some(), "{place}: {doubt:?}");
+        assert!(doubt.unwrap_or_default().contains(expected.unwrap_or_default()), "{place}");
+    }
+}
+
+#[test]
+fn a_log_that_is_written_in_batches_is_believed() {
+    let mut meter = meter(Options::default());
+    let believed = (0..8).map(|period| {
+        for time in (0..1000).map(|tick| f64::from(period * 1000 + tick) / 100.0) {
+            meter.add(Some(&request(time, 0.005)), clock((time / 5.0).floor() * 5.0 + 4.999));
+        }
+        meter.close(f64::from(period + 1) * 10.0, 0).doubt.is_none()
+    });
+    assert_eq!(believed.skip(2).collect::<Vec<_>>(), [true; 6]);
+}
+
+#[test]
+fn lines_that_are_old_lost_or_of_several_services_are_doubted() {
+    let doubt = |options: Options, change: fn(&mut Request), dropped: u64| {
+        let mut meter = meter(options);
+        for tick in 0..1000 {
+            let mut own = request(f64::from(tick) / 100.0, 0.005);
+            if tick % 2 == 0 {
+                change(&mut own);
+            }
+            meter.add(Some(&own), clock(f64::from(tick) / 100.0));
+        }
+        meter.close(10.0, dropped).doubt.unwrap_or_default()
+    };
+    let only = |name: &str| Options { upstreams: vec![name.into()], ..Options::default() };
+    assert!(doubt(Options::default(), |own| own.logged -= 7_200_000_000_000, 0).contains("2h behind"));
+    assert!(doubt(Options::default(), |_| {}, 500).contains("500 log lines"));
+    assert!(doubt(Options::default(), |own| own.upstream = b"db", 0).contains("`db` and `api`"));
+    assert!(doubt(only("apy"), |_| {}, 0).contains("matches --upstream"));
+    assert_eq!(doubt(only("api"), |own| own.upstream = b"db", 0), "");
+}
+
+#[test]
+fn other_traffic_shows_that_a_silent_service_is_idle() {
+    let mut meter = meter(Options { upstreams: vec!["db".into()], ..Options::default() });
+    let mut first = request(0.0, 0.005);
+    first.upstream = b"db";
+    meter.add(Some(&first), clock(0.0));
+    steady(&mut meter, 0.0, 10.0);
+    meter.close(10.0, 0);
+    steady(&mut meter, 10.0, 20.0);
+    let period = meter.close(20.0, 0);
+    assert_eq!((period.observation(2, 2).rate, period.doubt), (Some(0.0), None));
+}
+
+#[test]
+fn a_followed_file_is_read_once_across_both_kinds_of_rotation() {
+    let folder = tempfile::tempdir().unwrap();
+    let (log, old) = (folder.path().join("access.log"), folder.path().join("access.log.1"));
+    let append = |path, text: &str| {
+        OpenOptions::new().create(true).append(true).open(path).unwrap().write_all(text.as_bytes()).unwrap();
+    };
+    append(&log, "before\n");
+    let mut follower = Follower::open(&log).unwrap();
+    let mut added = || {
+        let mut text = vec![];
+        while follower.advance(&mut |lines| text.extend_from_slice(lines)).unwrap() {}
+        String::from_utf8(text).unwrap()
+    };
+    append(&log, "one\ntw");
+    assert_eq!(added(), "one\n");
+    fs::rename(&log, &old).unwrap();
+    append(&old, "o\n");
+    assert_eq!(added(), "two\n");
+    append(&log, "three\n");
+    assert_eq!(added(), "three\n");
+    append(&old, "late\n");
+    assert_eq!(added(), "late\n");
+    fs::write(&log, "four\n").unwrap();
+    assert_eq!(added(), "four\n");
+}
+
+#[test]
+fn an_endless_line_is_dropped_and_the_next_is_read() {
+    let text = [&vec![b'x'; 5 << 20][..], b"\nnext\n"].concat();
+    let (mut lines, mut read) = (Splitter::new(&text[..]), vec![]);
+    while lines.advance(&mut |own| read.extend_from_slice(own)).unwrap() {}
+    assert!(read.len() < 2 << 20 && read.ends_with(b"\nnext\n"));
+}
+
+const LINES: [&str; 3] = [
+    r#"<134>haproxy[1]: 127.0.0.1:1 [15/Jan/2027:08:00:00.337] web app/one 0/0/0/39/39 200 52 - - ---- 3/3/2/0/0 0/0 "GET / HTTP/1.1""#,
+    r#"{"time":"2027-01-15T08:00:01.5Z","request_uri":"/","status":200,"request_time":0.25,"upstream_response_time":"1e1"}"#,
+    r#"127.0.0.1 - - [15/Jan/2027:08:00:02 +0000] "GET / HTTP/1.1" 504 5 "-" "-" rt=1.5 urt=1.5"#,
+];
+
+proptest! {
+    #![proptest_config(Config { rng_seed: RngSeed::Fixed(9), failure_persistence: None, cases: 64, ..Config::default() })]
+
+    #[test]
+    fn mangled_lines_give_sound_figures(edits in prop::collection::vec((0..3usize, 0..200usize, "[0-9e./+ -]{0,9}"), 50)) {
+        let (mut meter, mut parser) = (meter(Options::default()), LineParser::default());
+        for (line, at, text) in edits {
+            let (before, after) = LINES[line].split_at(at % LINES[line].len());
+            meter.add(parser.parse([before, &text, &after[1..]].concat().as_bytes()).as_ref(), clock(1.0));
+        }
+        let seen = meter.close(10.0, 0).observation(2, 1);
+        for figure in [seen.rate, seen.busy, seen.utilization, seen.queue, seen.in_flight, seen.latency].into_iter().flatten() {
+            prop_assert!(figure.is_finite() && figure >= 0.0, "{seen:?}");
+        }
+    }
+}

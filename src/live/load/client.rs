@@ -54,7 +54,11 @@ impl Client {
             self.target.addresses.remove(0);
         }
         let problem = Diagnostic::error(format!("cannot connect to {}: {failure}", self.target.place()));
-        Err(if failure.contains("certificate") { problem.help("`--ca` names the authorities to trust") } else { problem })
+        Err(if failure.contains("certificate") {
+            problem.help("`--ca` names the authorities to trust")
+        } else {
+            problem
+        })
     }
 
     async fn connect(&self) -> Result<Connection, Fault> {

@@ -8,6 +8,7 @@ use hyper::body::Bytes;
 use hyper::header::{HOST, HeaderMap, HeaderName, HeaderValue, USER_AGENT};
 use hyper::{Method, Uri};
 use tokio_rustls::TlsConnector;
+use tokio_rustls::rustls::crypto::ring;
 use tokio_rustls::rustls::pki_types::ServerName;
 use tokio_rustls::rustls::{ClientConfig, RootCertStore};
 
@@ -23,6 +24,7 @@ pub struct Target {
     pub body: Bytes,
 }
 
+#[allow(deprecated, reason = "ring has no post-quantum key exchange, but it builds without CMake")]
 fn connector(authorities: Option<&Path>) -> Result<TlsConnector> {
     let found = match authorities {
         Some(path) => rustls_native_certs::load_certs_from_paths(Some(path), None),
@@ -34,7 +36,10 @@ fn connector(authorities: Option<&Path>) -> Result<TlsConnector> {
         return Err(Diagnostic::error(format!("no certificate authority was found in {place}"))
             .help("give `--ca` a file of PEM certificates"));
     }
-    Ok(Arc::new(ClientConfig::builder().with_root_certificates(roots).with_no_client_auth()).into())
+    let builder =
+        ClientConfig::builder_with_provider(ring::default_provider().into()).with_safe_default_protocol_versions();
+    let builder = builder.map_err(|cause| Diagnostic::error(format!("cannot set up TLS: {cause}")))?;
+    Ok(Arc::new(builder.with_root_certificates(roots).with_no_client_auth()).into())
 }
 
 impl Target {

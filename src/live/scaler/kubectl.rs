@@ -178,6 +178,11 @@ impl Scaler for Kubectl {
     }
 
     fn scale(&self, from: u32, to: u32) -> Result<()> {
-        self.program.order(&["scale", &self.workload, &format!("--current-replicas={from}"), &format!("--replicas={to}")])
+        self.program.order(&[
+            "scale",
+            &self.workload,
+            &format!("--current-replicas={from}"),
+            &format!("--replicas={to}"),
+        ])
     }
 }

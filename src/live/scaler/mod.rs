@@ -26,7 +26,10 @@ pub struct Cpu {
 impl Count {
     fn new(replicas: u32, ready: u32) -> Result<Self> {
         if replicas.max(ready) > MOST_REPLICAS {
-            return Err(Diagnostic::error(format!("{} replicas is over the limit of {MOST_REPLICAS}", replicas.max(ready))));
+            return Err(Diagnostic::error(format!(
+                "{} replicas is over the limit of {MOST_REPLICAS}",
+                replicas.max(ready)
+            )));
         }
         Ok(Self { replicas, ready, cpu: None })
     }

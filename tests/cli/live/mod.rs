@@ -1,1 +1,5 @@
-//! End-to-end tests.
+#[cfg(unix)]
+mod control;
+mod load;
+#[cfg(unix)]
+mod running;

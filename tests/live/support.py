@@ -1,0 +1,22 @@
+"""What the tests with real servers share. `.ci/live` runs them."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+from typing import Any
+
+PROJECT = Path(__file__).resolve().parents[2]
+LOADLINE = os.path.abspath(os.environ.get("LOADLINE", PROJECT / "target/release/loadline"))
+
+Row = dict[str, Any]
+
+
+def shown(plan: str) -> Any:
+    ran = subprocess.run([LOADLINE, "run", "-", "--json"], input=plan, stdout=subprocess.PIPE, text=True, check=True)
+    return json.loads(ran.stdout)["shown"][-1]
+
+
+def decisions(rows: list[Row]) -> list[tuple[float, int, str]]:
+    """What a controller decided, live or in a preview, without what then came of it."""
+    return [(row["time"], row["replicas"], row["reason"].split("; but ")[0]) for row in rows if row.get("action") != "hold"]
