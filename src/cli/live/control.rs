@@ -208,6 +208,9 @@ impl Control {
     fn settings(&self, controller: &dyn Controller, zone: &TimeZone) -> Result<Settings> {
         let members = members(controller);
         let needs_log = members.iter().any(|own| reads_log(*own));
+        let with_cpu = self.scaling.cpu || controller.needs().contains(&"cpu");
+        // CPU stands in for busy workers.
+        let is_timed = |name: &&str| !(name.starts_with("cpu") || *name == "rate" || (*name == "busy" && with_cpu));
         let reading = Options {
             upstreams: self.log.upstream.clone(),
             routes: self.log.route.clone(),
@@ -219,7 +222,8 @@ impl Control {
             apply: self.apply,
             feed: self.feed(needs_log)?,
             needs_log,
-            with_cpu: self.scaling.cpu || controller.needs().contains(&"cpu"),
+            needs_latency: controller.needs().iter().any(is_timed),
+            with_cpu,
             reading,
             stale: self.log.stale,
             origin: self.origin(&members, zone),

@@ -27,6 +27,7 @@ pub struct Settings {
     pub feed: Option<Feed>,
     /// Whether the controller cannot decide without the log.
     pub needs_log: bool,
+    pub needs_latency: bool,
     pub with_cpu: bool,
     pub reading: Options,
     /// The seconds that a log line may be off the clock.
@@ -165,6 +166,9 @@ impl Loop {
         }
         let seen = match logged {
             Some(Period { doubt: Some(doubt), .. }) if self.settings.needs_log => return Err(doubt),
+            Some(Period { is_timed: false, .. }) if self.settings.needs_latency => {
+                return Err("the log has no latencies, which this controller needs (add them to its format)".into());
+            }
             Some(period) if period.doubt.is_none() => period.observation(replicas, ready),
             _ => Observation { replicas, ready, ..Observation::default() },
         };

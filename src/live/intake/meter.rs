@@ -39,6 +39,8 @@ pub struct Lines {
 pub struct Period {
     observation: Observation,
     workers: u32,
+    /// False for a format that tells only of arrivals.
+    pub is_timed: bool,
     /// Why it must not be acted on.
     pub doubt: Option<String>,
 }
@@ -120,7 +122,9 @@ impl Meter {
             self.pulse.beat(clock.elapsed);
             self.heard_at = clock.elapsed;
         }
-        if !self.options.takes(request) {
+        // What HAProxy answers by itself, such as a redirect or its statistics page, is no work for a replica.
+        let is_own_answer = request.format == "haproxy" && request.server.is_empty() && !has_failed(request);
+        if is_own_answer || !self.options.takes(request) {
             return self.lines.other += 1;
         }
         self.lines.used += 1;
@@ -161,7 +165,8 @@ impl Meter {
         let seen = self.aggregator.observe(time, Readings::default());
         let (trend, work) = (std::mem::take(&mut self.trend), self.busy.take());
         let (untimed, _) = (std::mem::take(&mut self.untimed), self.origin.take());
-        let observation = if untimed > 0 && seen.latency.is_none() {
+        let is_timed = untimed == 0 || seen.latency.is_some();
+        let observation = if !is_timed {
             Observation { throughput: Some(untimed as f64 / seen.interval), within: None, ..seen }
         } else {
             let admitted = seen.throughput.map(|answers| answers * trend.arrivals_for_each());
@@ -177,7 +182,7 @@ impl Meter {
         let doubt = self.doubt(time, silence);
         self.lines_before = self.lines;
         self.upstreams.clear();
-        Period { observation, workers: self.workers, doubt }
+        Period { observation, workers: self.workers, is_timed, doubt }
     }
 
     fn doubt(&self, time: f64, silence: Option<f64>) -> Option<String> {
@@ -196,7 +201,7 @@ impl Meter {
         } else if good == 0 {
             format!("no request has been logged for {}", Quantity::seconds(time - self.heard_at))
         } else if self.lines.used == 0 {
-            "no request so far matches --upstream and --route".into()
+            "no request so far is for a replica and matches --upstream and --route".into()
         } else if self.upstreams.len() > 1 {
             let names = self.upstreams.iter().map(|name| format!("`{}`", name.escape_ascii()));
             format!("the log mixes {} (choose with --upstream; `*` takes all)", listed(names, "and"))

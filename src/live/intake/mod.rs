@@ -48,6 +48,8 @@ struct Sink {
     parser: LineParser,
 }
 
+type Reading = Box<dyn FnOnce(&mut Sink) -> Result<()> + Send>;
+
 impl Sink {
     /// Takes whole lines.
     fn take(&mut self, text: &[u8]) {
@@ -75,7 +77,7 @@ impl Intake {
     ) -> Result<Self> {
         let shared = Shared { meter: Meter::new(options.clone(), deployment, stale), ended: None };
         let mut intake = Self { shared: Arc::new(Mutex::new(shared)), started, address: None };
-        let read: Box<dyn FnOnce(&mut Sink) -> Result<()> + Send> = match feed {
+        let read: Reading = match feed {
             Feed::Syslog(address) => {
                 let socket = syslog::bind(*address)?;
                 intake.address = socket.local_addr().ok();

@@ -134,6 +134,18 @@ fn a_log_on_standard_input_is_doubted_in_the_wrong_zone_and_ends_the_run() {
 }
 
 #[test]
+fn a_log_without_latencies_is_no_ground_for_a_latency_controller() {
+    let folder = Folder::with("live.plan", PLAN);
+    let mut control = Running::start(&folder, "--controller paper");
+    let mut input = control.child.stdin.take().unwrap();
+    let _feed = traffic(5, move |_| {
+        let date = jiff::Timestamp::now().strftime("%d/%b/%Y:%H:%M:%S %z");
+        writeln!(input, "127.0.0.1 - - [{date}] \"GET / HTTP/1.1\" 200 5").ok();
+    });
+    control.until("hold", "has no latencies");
+}
+
+#[test]
 fn unsafe_or_unclear_settings_are_refused() {
     let unbounded = "service open { time: 1s }\n";
     let folder = cluster(&format!("{PLAN}{unbounded}"), 4).and("precious.csv", "kept");
