@@ -120,6 +120,8 @@ fn runaway_scripts_are_stopped() {
     for (text, cause) in [
         ("fn again(n) { again(n + 1) } again(0);", "nested past the limit"),
         ("let s = \"ab\"; loop { s += s; }", "too large"),
+        ("fn again() { sweep(#{ a: [1, 2] }, |p| again()) } again();", "nested past the limit"),
+        ("let t = table([#{ a: 1 }]); loop { t = table([#{ a: t }]); }", "256 levels"),
         ("sleep(100);", "cannot `sleep`"),
         ("show(1.5 % 0.0);", "no finite number"),
         ("sweep(#{ a: 0..1000, b: 0..1000 }, |p| 1);", "limit of 100,000 cases"),

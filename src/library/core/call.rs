@@ -130,6 +130,7 @@ impl Context {
             Value::Thing(thing) => {
                 library::bounded(Value::Thing(thing.made_by(args.clone(), key.unwrap_or_else(|| fingerprint(args)))))?
             }
+            table @ Value::Table(_) => library::bounded(table)?,
             value => value,
         };
         let computed = (value, inner.take_warnings());

@@ -12,6 +12,8 @@ pub fn bounded(value: Value) -> Result<Value> {
         let inner: &[Value] = match value {
             Value::List(items) => items,
             Value::Record(record) => record.values(),
+            // A table has limits of its own on its size, and its rows are alike.
+            Value::Table(table) => table.rows().first().map_or(&[], Record::values),
             // A thing is written out as the call that made it, arguments and all.
             Value::Thing(thing) => {
                 let mut given = thing.args().into_iter().flat_map(|args| args.all_given());

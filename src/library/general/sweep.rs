@@ -85,8 +85,13 @@ fn result_rows(result: Value, keeps_tables: bool) -> Vec<Record> {
 fn sweep(args: &Args, context: &Context) -> Result<Value> {
     let (cases, run): (_, Arc<dyn Closure>) = (cases(args)?, args.get("run")?);
     let progress = context.watch.progress("sweep", cases.len() as u64);
+    // A sweep inside another fails whole, and so marks the outer case, where the failure is seen.
+    let is_nested = rayon::current_thread_index().is_some();
     let attempt = |case: &Record| {
-        let result = run.call(vec![case.clone().into()]);
+        let result = match run.call(vec![case.clone().into()]) {
+            Err(problem) if is_nested => return Err(problem),
+            result => result,
+        };
         progress.advance(1).map(|()| result.map(|value| result_rows(value, cases.len() <= MOST_CASES_KEPT_WHOLE)))
     };
     let results: Vec<Result<Vec<Record>>> = cases.par_iter().with_max_len(1).map(attempt).collect::<Result<_>>()?;
