@@ -24,6 +24,16 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+/// A carriage return counts only where it cannot be the first half of a Windows line end.
+fn last_line_end(text: &[u8]) -> Option<usize> {
+    memchr::memrchr(b'\n', text).or_else(|| memchr::memrchr(b'\r', text.split_last()?.1))
+}
+
+/// The byte that ends the lines of a block.
+fn line_end(block: &[u8]) -> u8 {
+    if memchr::memchr(b'\n', block).is_some() { b'\n' } else { b'\r' }
+}
+
 /// Reports the stored bytes as they are read, and stops when the user does.
 struct Watched<'a> {
     bytes: &'a mut (dyn Read + Send),
@@ -88,7 +98,7 @@ impl Blocks<'_> {
             let (from, to) = (filled, filled + BLOCK_BYTES);
             buffer.resize(buffer.len().max(to), 0);
             filled = self.fill(&mut buffer[..to], from);
-            match memchr::memrchr(b'\n', &buffer[from..filled]) {
+            match last_line_end(&buffer[from..filled]) {
                 _ if self.ended => break filled,
                 Some(newline) => break from + newline + 1,
                 // Only the start and the end of such a line are looked at.
@@ -120,9 +130,8 @@ struct Parsed {
 }
 
 fn parse(block: &[u8]) -> Parsed {
-    let (mut parsed, mut start) = (Parsed::default(), 0);
-    for end in memchr::memchr_iter(b'\n', block).chain(block.last().filter(|last| **last != b'\n').map(|_| block.len()))
-    {
+    let (mut parsed, mut start, mark) = (Parsed::default(), 0, line_end(block));
+    for end in memchr::memchr_iter(mark, block).chain(block.last().filter(|last| **last != mark).map(|_| block.len())) {
         let line = block[start..end].trim_ascii();
         (start, parsed.lines) = (end + 1, parsed.lines + 1);
         if !line.is_empty()

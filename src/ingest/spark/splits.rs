@@ -1,6 +1,6 @@
 //! Tells from a stage's RDDs and the settings what its task count depends on.
 
-use super::event::{RddKind, StageInfo};
+use super::event::{RddKind, StageInfo, hashed_words};
 use super::settings::Settings;
 use crate::model::app::{Split, Trace};
 
@@ -25,6 +25,13 @@ pub(super) fn has(info: &StageInfo, kind: RddKind) -> bool {
     info.rdds.iter().any(|rdd| rdd.kind == kind)
 }
 
+/// Whether adaptive execution may have merged the partitions that a stage reads. Where it has not, as after
+/// `repartition(n)`, the exchange is read directly, and not through `AQEShuffleRead` or `CustomShuffleReader`.
+fn reads_merged(info: &StageInfo) -> bool {
+    let direct = ["Exchange", "ReusedExchange", "ShuffleQueryStage"].map(hashed_words);
+    info.rdds.iter().any(|rdd| rdd.kind == RddKind::SqlShuffle && !direct.contains(&rdd.operator))
+}
+
 impl Splitter {
     pub fn split(&self, info: &StageInfo, trace: &Trace, settings: Settings) -> Split {
         let (tasks, traffic) = (trace.tasks.len() as f64, trace.traffic);
@@ -35,12 +42,12 @@ impl Splitter {
             let most = f64::from(settings.shuffle_partitions.unwrap_or(SHUFFLE_PARTITIONS));
             let merged = settings.adaptive.unwrap_or(self.adaptive) && settings.coalescing != Some(false);
             let by_cores = [0.5, 1.0, 2.0, 3.0, 4.0].contains(&(tasks / self.slots));
-            if merged && has(info, RddKind::SqlShuffle) && tasks < most && traffic.shuffle_read > 0.0 {
+            if merged && reads_merged(info) && tasks < most && traffic.shuffle_read > 0.0 {
                 let largest = settings.advised_bytes.unwrap_or(ADVISED_BYTES);
                 let spread = follows && settings.parallelism_first != Some(false);
                 let smallest = if spread { settings.least_bytes.unwrap_or(MIB).min(largest) } else { largest };
-                // One task for much data is a single partition, such as a global sort's or a limit's.
-                if tasks > 1.0 || traffic.shuffle_read < 2.0 * smallest {
+                // Tasks far over the size that Spark aims for are single partitions: a limit's, or those of a few keys.
+                if traffic.shuffle_read / tasks < 2.0 * if tasks > 1.0 { largest } else { smallest } {
                     return Split::Sized { bytes: traffic.shuffle_read, smallest, largest, most };
                 }
             } else if settings.parallelism.is_some() && follows && by_cores {

@@ -28,6 +28,8 @@ fn a_log_reads_the_same_however_it_was_saved() {
     for (case, bytes) in [
         ("windows", format!("\u{feff}{}\r\n", simple().replace('\n', "\r\n\r\n")).into_bytes()),
         ("utf-16", utf16),
+        ("carriage returns", simple().replace('\n', "\r").into_bytes()),
+        ("and many blocks", simple().replacen('\n', &format!("\n{unknown}"), 2).replace('\n', "\r").into_bytes()),
         ("rewritten", simple().lines().map(sorted).collect::<String>().into_bytes()),
         ("unknown events", simple().replacen('\n', &format!("\n{unknown}"), 2).into_bytes()),
     ] {
@@ -144,5 +146,26 @@ fn no_property_is_printed_or_exported() {
             let said = ran.stdout + &ran.stderr;
             assert!(!said.is_empty() && !said.contains("hunter2"), "{said}");
         }
+    }
+}
+
+#[test]
+fn only_partitions_that_spark_merged_follow_the_cores() {
+    // Four tasks of 40s. Merged ones become sixteen on as many cores; `repartition(4)` and four keys stay four.
+    for (operator, megabytes, expected) in [
+        ("AQEShuffleRead", 16, 10.0),
+        ("Exchange", 16, 40.0),
+        ("ShuffleQueryStage", 16, 40.0),
+        ("AQEShuffleRead", 500, 40.0),
+    ] {
+        let scope = json!({ "id": "1", "name": operator }).to_string();
+        let reduce = Job {
+            rdd: json!([{ "RDD ID": 1, "Name": "ShuffledRowRDD", "Scope": scope }]),
+            metrics: json!({ "Shuffle Read Metrics": { "Remote Bytes Read": 0, "Local Bytes Read": megabytes << 20 } }),
+            ..job(4, 40.0)
+        };
+        let log = Log::starting(0.0, 4, json!({ "spark.sql.adaptive.enabled": "true" })).then(&reduce).text();
+        let cores = if megabytes > 64 { "64" } else { "16" };
+        assert_near(&predicted(&log, &["--cores", cores])[0]["time"], expected, 0.1);
     }
 }
