@@ -152,8 +152,8 @@ impl ServerSearch<'_> {
     /// Tries, cheapest first, whatever costs less than `found`, for as long as that is affordable.
     fn prove(&self, found: Vec<u32>, floors: Vec<u32>) -> Result<Sized> {
         let network = self.with_counts(&found);
-        let exact = exact::work(&network, self.population);
-        let each = if exact <= AFFORDABLE_WORK { exact } else { approximate::work(&network) };
+        let is_exact = exact::work(&network, self.population) <= AFFORDABLE_WORK;
+        let each = if is_exact { exact::work_for_one(&network, self.population) } else { approximate::work(&network) };
         let limit = self.cost(&found) * (1.0 - 1e-9);
         // The bits of positive doubles sort as the doubles do.
         let mut pending = BTreeSet::from([(self.cost(&floors).to_bits(), floors)]);

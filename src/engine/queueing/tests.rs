@@ -214,3 +214,21 @@ fn sizing_finds_what_trying_everything_finds() {
     let sizing::Sized::Found(counts, true) = search.run().unwrap() else { panic!("no proven answer") };
     assert_eq!(Some(cost(&counts)), cheapest);
 }
+
+#[test]
+fn one_answer_from_a_corner_equals_that_of_the_whole_curve() {
+    let mut corners = 0;
+    for seed in 0..60 {
+        let mut random = stream(seed, 1);
+        let (stations, classes) = (random.random_range(1..=4), random.random_range(1..=3));
+        let network = random_network(&mut random, stations, classes, [2000, 150, 40][classes - 1]);
+        let population = network.population();
+        corners += usize::from(exact::work_for_one(&network, &population) < exact::work(&network, &population));
+        let both = [vec![0; population.len()], population];
+        let whole = curve(&network, &both, Some(Method::Exact), &Watch::default()).unwrap().remove(1);
+        let alone = solved(&network, Method::Exact);
+        let figures = |solution: &Solution| [solution.throughput.clone(), solution.residence.concat()].concat();
+        figures(&alone).into_iter().zip(figures(&whole)).for_each(|(own, other)| assert_near(own, other, 1e-11));
+    }
+    assert!(corners >= 15, "{corners}");
+}

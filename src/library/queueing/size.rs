@@ -119,7 +119,8 @@ fn verdict(trial: &Trial, goals: &Goals) -> String {
     };
     let busiest = solution.bottleneck(&trial.network).and_then(|station| solution.utilization(&trial.network, station));
     let busiest = bottleneck(&trial.network, solution).zip(busiest);
-    let busiest = busiest.map(|(name, share)| format!("`{name}` is {} busy", Quantity::share(share)));
+    let busiest =
+        busiest.map(|(name, share)| format!("`{name}` is {} busy", Quantity::share((share * 1e3).round() / 1e3)));
     let late = trial.tightest(goals).filter(|_| !trial.meets(goals));
     let late = late.map(|(class, _)| format!("`{}` is too slow", trial.network.classes[class].name));
     late.into_iter().chain(busiest).collect::<Vec<_>>().join("; ")

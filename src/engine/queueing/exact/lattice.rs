@@ -4,11 +4,16 @@ use super::real::Real;
 use crate::diagnostic::Result;
 use crate::watch::Progress;
 
+/// How many terms are worked on between two looks for a cancel.
+const TERMS_PER_CHECK: usize = 1 << 16;
+
 /// The shape of a series. It is stored in rows along the largest class.
 pub struct Lattice<'a> {
     /// The classes that have users, largest first, each with its users + 1 and its stride.
     axes: Vec<Axis>,
     size: usize,
+    /// The users of each class at its first term.
+    origin: Vec<u64>,
     progress: &'a Progress,
 }
 
@@ -20,7 +25,9 @@ struct Axis {
 }
 
 impl<'a> Lattice<'a> {
-    pub fn new(population: &[u64], progress: &'a Progress) -> Self {
+    /// The terms from `origin` to `largest`.
+    pub fn new(origin: &[u64], largest: &[u64], progress: &'a Progress) -> Self {
+        let population: Vec<u64> = largest.iter().zip(origin).map(|(most, least)| most - least).collect();
         let mut classes: Vec<usize> = (0..population.len()).collect();
         classes.sort_by_key(|class| std::cmp::Reverse(population[*class]));
         classes.truncate(population.iter().filter(|users| **users > 0).count().max(1));
@@ -31,11 +38,30 @@ impl<'a> Lattice<'a> {
             Axis { class, length, stride }
         };
         let axes = classes.into_iter().map(axis).collect();
-        Self { axes, size, progress }
+        Self { axes, size, origin: origin.to_vec(), progress }
     }
 
     pub fn place(&self, population: &[u64]) -> usize {
-        self.axes.iter().map(|axis| population[axis.class] as usize * axis.stride).sum()
+        self.axes.iter().map(|axis| (population[axis.class] - self.origin[axis.class]) as usize * axis.stride).sum()
+    }
+
+    pub fn is_corner(&self) -> bool {
+        self.origin.iter().any(|users| *users > 0)
+    }
+
+    /// The terms of a series of the shape `outer` that lie in this one.
+    pub fn crop<T: Real>(&self, outer: &Self, series: &[T]) -> Vec<T> {
+        let mut places = vec![outer.place(&self.origin)];
+        for axis in &self.axes {
+            let step = outer.stride(axis.class);
+            (0..axis.stride * (axis.length - 1)).for_each(|earlier| places.push(places[earlier] + step));
+        }
+        places.into_iter().map(|place| series[place]).collect()
+    }
+
+    /// Looks for a cancel, if the row at `start` is the first in a while.
+    fn check(&self, start: usize) -> Result<()> {
+        if start % TERMS_PER_CHECK < self.axes[0].length { self.progress.advance(0) } else { Ok(()) }
     }
 
     /// How far back the term with one user fewer of `class` is.
@@ -76,6 +102,7 @@ impl<'a> Lattice<'a> {
         let Axis { class, length, .. } = self.axes[0];
         let weight = weights[class] * scale;
         for start in (0..self.size).step_by(length) {
+            self.check(start)?;
             self.add_earlier_rows(series, start, weights, scale);
             if weight > 0.0 {
                 let mut less = T::ZERO;
@@ -97,6 +124,7 @@ impl<'a> Lattice<'a> {
             let scale = 1.0 / (power + 1) as f64;
             let weight = weights[class] * scale;
             for start in (0..self.size).step_by(length).rev() {
+                self.check(start)?;
                 let (row, base) = (&mut product[start..start + length], &series[start..start + length]);
                 if weight > 0.0 {
                     old[1..].copy_from_slice(&row[..length - 1]);
@@ -112,5 +140,21 @@ impl<'a> Lattice<'a> {
             self.progress.advance(1)?;
         }
         Ok(product)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::watch::Watch;
+
+    #[test]
+    fn a_cancel_stops_a_sweep_before_its_end() {
+        let watch = Watch::default();
+        let progress = watch.progress("", 1);
+        let mut series = vec![1.0; 400 * 400];
+        watch.set_cancelled(true);
+        assert!(Lattice::new(&[0, 0], &[399, 399], &progress).divide(&mut series, &[0.1, 0.1], 1.0).is_err());
+        assert_eq!(series.last(), Some(&1.0));
     }
 }

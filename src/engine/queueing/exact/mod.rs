@@ -42,25 +42,65 @@ fn simple_class(network: &Network, population: &[u64]) -> Option<usize> {
     classes.next().filter(|_| classes.next().is_none() && (0..network.stations.len()).all(is_single))
 }
 
-/// The sweeps over all combinations of users.
-fn sweeps(network: &Network, population: &[u64]) -> f64 {
+/// The terms of each station's numerator: one for a single server, and more for a pool.
+fn numerators(network: &Network, population: &[u64]) -> Vec<u64> {
     let queues = (0..network.stations.len()).filter(|station| can_queue(network, *station, population));
     let terms = |station: usize| {
         let servers = u64::from(network.stations[station].servers.count().unwrap_or(1));
-        servers.min(visitors(network, station, population) + 2) as f64
+        servers.min(visitors(network, station, population) + 2)
     };
-    let (pools, singles): (Vec<f64>, Vec<f64>) = queues.map(terms).partition(|terms| *terms > 1.0);
-    2.0 * singles.len() as f64 + pools.iter().sum::<f64>() * (2.0 + (pools.len().max(1) as f64).log2())
+    queues.map(terms).collect()
 }
 
-/// The multiply-adds that an exact answer takes; infinite where it would not fit in memory.
-pub fn work(network: &Network, population: &[u64]) -> f64 {
-    if states(population) > MOST_STATES {
-        return f64::INFINITY;
+/// How a pass goes through the combinations of users.
+struct Route {
+    /// The fewest users of each class for which numerators are multiplied in.
+    origin: Vec<u64>,
+    sweeps: f64,
+    /// The terms that all the sweeps visit.
+    terms: f64,
+}
+
+impl Route {
+    fn everywhere(network: &Network, largest: &[u64]) -> Self {
+        let (pools, singles): (Vec<u64>, Vec<u64>) =
+            numerators(network, largest).into_iter().partition(|terms| *terms > 1);
+        let halvings = (pools.len().max(1) as f64).log2();
+        let sweeps = 2.0 * singles.len() as f64 + pools.iter().sum::<u64>() as f64 * (2.0 + halvings);
+        Self { origin: vec![0; largest.len()], sweeps, terms: sweeps * states(largest) }
     }
-    let classes = population.iter().filter(|users| **users > 0).count() as f64;
-    let each = if fits_doubles(population) || simple_class(network, population).is_some() { 1.0 } else { WIDE_COST };
-    states(population) * (classes + 1.0) * each * sweeps(network, population)
+
+    /// A numerator of c terms reaches back only c − 1 users, so answers for `smallest` to `largest` need the
+    /// numerators in just that corner. In return, each station's own G needs all of them once more.
+    fn shortest(network: &Network, smallest: &[u64], largest: &[u64]) -> Self {
+        let (everywhere, numerators) = (Self::everywhere(network, largest), numerators(network, largest));
+        let (stations, reach) = (numerators.len() as f64, numerators.iter().map(|terms| terms - 1).sum::<u64>());
+        let origin: Vec<u64> = smallest.iter().map(|users| users.saturating_sub(reach + 1)).collect();
+        let corner: Vec<u64> = largest.iter().zip(&origin).map(|(most, least)| most - least).collect();
+        let near = everywhere.sweeps + stations * reach as f64;
+        let terms = 3.0 * stations * states(largest) + near * states(&corner);
+        if terms < everywhere.terms { Self { origin, sweeps: near + stations, terms } } else { everywhere }
+    }
+
+    /// In multiply-adds; infinite where it would not fit in memory.
+    fn work(&self, network: &Network, largest: &[u64]) -> f64 {
+        if states(largest) > MOST_STATES {
+            return f64::INFINITY;
+        }
+        let classes = largest.iter().filter(|users| **users > 0).count() as f64;
+        let each = if fits_doubles(largest) || simple_class(network, largest).is_some() { 1.0 } else { WIDE_COST };
+        self.terms * (classes + 1.0) * each
+    }
+}
+
+/// The multiply-adds that exact answers for a whole curve up to `population` take.
+pub fn work(network: &Network, population: &[u64]) -> f64 {
+    Route::everywhere(network, population).work(network, population)
+}
+
+/// Those that the answer for `population` alone takes.
+pub fn work_for_one(network: &Network, population: &[u64]) -> f64 {
+    Route::shortest(network, population, population).work(network, population)
 }
 
 pub fn solve(network: &Network, populations: &[&[u64]], watch: &Watch) -> Result<Vec<Solution>> {
@@ -85,19 +125,44 @@ pub fn solve(network: &Network, populations: &[&[u64]], watch: &Watch) -> Result
         recursion::solve(network, &queues, class, &mut solutions, watch)?;
         return Ok(solutions);
     }
-    let progress = watch.progress("solving exactly", sweeps(network, &largest) as u64);
-    let (lattice, cycles) = (Lattice::new(&largest, &progress), lone_cycles(network, &queues));
-    let mut convolution = Convolution { network, lattice, cycles, solutions };
-    if fits_doubles(&largest) { convolution.run::<f64>(&queues) } else { convolution.run::<Wide>(&queues) }?;
-    Ok(convolution.solutions)
+    let least = |class: usize| populations.iter().map(|population| population[class]).min().unwrap_or(0);
+    let route = Route::shortest(network, &(0..largest.len()).map(least).collect::<Vec<_>>(), &largest);
+    let progress = watch.progress("solving exactly", route.sweeps as u64);
+    let (pools, singles) = (queues.iter().enumerate())
+        .filter_map(|(station, queue)| Some((station, queue.as_ref()?)))
+        .partition(|(_, queue)| queue.terms.len() > 1);
+    let convolution = Convolution {
+        network,
+        everywhere: Lattice::new(&vec![0; largest.len()], &largest, &progress),
+        lattice: Lattice::new(&route.origin, &largest, &progress),
+        cycles: lone_cycles(network, &queues),
+        pools,
+        singles,
+    };
+    if fits_doubles(&largest) {
+        convolution.run::<f64>(&queues, &mut solutions)?;
+    } else {
+        convolution.run::<Wide>(&queues, &mut solutions)?;
+    }
+    Ok(solutions)
 }
 
 struct Convolution<'a> {
     network: &'a Network,
+    everywhere: Lattice<'a>,
+    /// Where numerators are multiplied in. If that is a corner, terms near its lower edges are wrong and never read.
     lattice: Lattice<'a>,
     /// The cycle time of each class with no other user about. Demands are counted in it, to keep terms near 1.
     cycles: Vec<f64>,
-    solutions: Vec<Solution>,
+    pools: Vec<(usize, &'a Queue)>,
+    singles: Vec<(usize, &'a Queue)>,
+}
+
+/// G.
+struct Series<T> {
+    whole: Vec<T>,
+    /// Without the numerators and over all combinations of users, where `whole` is only a corner.
+    denominators: Option<Vec<T>>,
 }
 
 fn lone_cycles(network: &Network, queues: &[Option<Queue>]) -> Vec<f64> {
@@ -113,27 +178,29 @@ impl Convolution<'_> {
         self.network.classes.iter().zip(&self.cycles).map(|(class, cycle)| class.demands[station] / cycle).collect()
     }
 
-    fn run<T: Real>(&mut self, queues: &[Option<Queue>]) -> Result<()> {
+    fn run<T: Real>(&self, queues: &[Option<Queue>], solutions: &mut [Solution]) -> Result<()> {
         let delays = self.network.classes.iter().zip(&self.cycles).map(|(class, cycle)| delay(class, queues) / cycle);
-        let mut denominators: Vec<T> = self.lattice.exponential(&delays.collect::<Vec<f64>>());
-        let queues: Vec<(usize, &Queue)> =
-            queues.iter().enumerate().filter_map(|(station, queue)| Some((station, queue.as_ref()?))).collect();
-        for (station, queue) in &queues {
-            self.lattice.divide(&mut denominators, &self.weights(*station), queue.slowness)?;
+        let mut denominators: Vec<T> = self.everywhere.exponential(&delays.collect::<Vec<f64>>());
+        for (station, queue) in self.singles.iter().chain(&self.pools) {
+            self.everywhere.divide(&mut denominators, &self.weights(*station), queue.slowness)?;
         }
-        let (pools, singles): (Vec<_>, Vec<_>) = queues.into_iter().partition(|(_, queue)| queue.terms.len() > 1);
-        let whole = self.with_numerators(denominators.clone(), &pools)?;
-        for solution in &mut self.solutions {
+        let (near, denominators) = if self.lattice.is_corner() {
+            (self.lattice.crop(&self.everywhere, &denominators), Some(denominators))
+        } else {
+            (denominators, None)
+        };
+        let series = Series { whole: self.with_numerators(near.clone(), &self.pools)?, denominators };
+        for solution in solutions.iter_mut() {
             let place = self.lattice.place(&solution.population);
             for class in (0..self.cycles.len()).filter(|class| solution.population[*class] > 0) {
-                let fewer = whole[place - self.lattice.stride(class)];
-                solution.throughput[class] = fewer.over(whole[place]) / self.cycles[class];
+                let fewer = series.whole[place - self.lattice.stride(class)];
+                solution.throughput[class] = fewer.over(series.whole[place]) / self.cycles[class];
             }
         }
-        for (station, queue) in singles {
-            self.stretch(station, queue, None, &whole)?;
+        for (station, queue) in &self.singles {
+            self.stretch(*station, queue, None, &series, solutions)?;
         }
-        self.stretch_pools(denominators, &pools, &whole)
+        self.stretch_pools(near, &self.pools, &series, solutions)
     }
 
     fn with_numerators<T: Real>(&self, series: Vec<T>, pools: &[(usize, &Queue)]) -> Result<Vec<T>> {
@@ -143,26 +210,44 @@ impl Convolution<'_> {
     }
 
     /// `without` is G less the numerators of `pools`. Halving finds G less each one without ever subtracting.
-    fn stretch_pools<T: Real>(&mut self, without: Vec<T>, pools: &[(usize, &Queue)], whole: &[T]) -> Result<()> {
+    fn stretch_pools<T: Real>(
+        &self,
+        without: Vec<T>,
+        pools: &[(usize, &Queue)],
+        series: &Series<T>,
+        solutions: &mut [Solution],
+    ) -> Result<()> {
         match *pools {
             [] => Ok(()),
             [(station, queue)] => {
                 let idle = self.lattice.multiply(&without, &self.weights(station), &queue.terms[1..])?;
-                self.stretch(station, queue, Some(&idle), whole)
+                self.stretch(station, queue, Some(&idle), series, solutions)
             }
             _ => {
                 let (first, second) = pools.split_at(pools.len() / 2);
-                self.stretch_pools(self.with_numerators(without.clone(), second)?, first, whole)?;
-                self.stretch_pools(self.with_numerators(without, first)?, second, whole)
+                self.stretch_pools(self.with_numerators(without.clone(), second)?, first, series, solutions)?;
+                self.stretch_pools(self.with_numerators(without, first)?, second, series, solutions)
             }
         }
     }
 
     /// Stretches the times at a station. Of the two parts of H, `idle` has the derivative of the numerator.
-    fn stretch<T: Real>(&mut self, station: usize, queue: &Queue, idle: Option<&[T]>, whole: &[T]) -> Result<()> {
-        let mut present = whole.to_vec();
-        self.lattice.divide(&mut present, &self.weights(station), queue.slowness)?;
-        for solution in &mut self.solutions {
+    fn stretch<T: Real>(
+        &self,
+        station: usize,
+        queue: &Queue,
+        idle: Option<&[T]>,
+        series: &Series<T>,
+        solutions: &mut [Solution],
+    ) -> Result<()> {
+        let whole = &series.whole;
+        // A division reaches back to no users at all, so it cannot be done in a corner.
+        let mut present = series.denominators.as_ref().unwrap_or(whole).clone();
+        self.everywhere.divide(&mut present, &self.weights(station), queue.slowness)?;
+        if series.denominators.is_some() {
+            present = self.with_numerators(self.lattice.crop(&self.everywhere, &present), &self.pools)?;
+        }
+        for solution in solutions {
             let place = self.lattice.place(&solution.population);
             for (class, times) in solution.residence.iter_mut().enumerate() {
                 let found = if solution.population[class] > 0 { place - self.lattice.stride(class) } else { place };
