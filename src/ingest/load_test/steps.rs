@@ -112,13 +112,17 @@ pub fn read(path: &Path, mut sheet: Sheet, options: Options) -> Result<LoadTest>
     let stations: Vec<(usize, (String, bool))> =
         titles.filter_map(|(place, title)| Some((place, station(title)?))).collect();
     let mut test = LoadTest { format: "csv", points: vec![], warnings: vec![] };
-    let is_like_response = |title: &&String| RESPONSE.iter().any(|name| loose(title).contains(name));
-    if let Some(title) = sheet.header().iter().find(is_like_response).filter(|_| response.is_none()) {
-        let message = format!("`{}`: the column `{}` is not read", path.display(), title.escape_debug());
-        test.warnings.push(
-            Diagnostic::warning(message)
-                .help("if it is the mean response time, title it `response_ms` or `response_s`"),
-        );
+    let unread = [
+        (RESPONSE, response.is_none(), "if it is the mean response time, title it `response_ms` or `response_s`"),
+        (&["cpu", "busy"], true, "if it is the busy share of all a station's servers, title it like `web_utilization`"),
+    ];
+    for (words, _, help) in unread.into_iter().filter(|(_, wanted, _)| *wanted) {
+        let is_like =
+            |title: &&String| station(title).is_none() && words.iter().any(|word| loose(title).contains(word));
+        test.warnings.extend(sheet.header().iter().find(is_like).map(|title| {
+            Diagnostic::warning(format!("`{}`: the column `{}` is not read", path.display(), title.escape_debug()))
+                .help(help)
+        }));
     }
     let (mut bare_times, mut bare_shares, mut skipped) = (vec![], vec![], vec![]);
     while let Some(row) = sheet.next_row()? {

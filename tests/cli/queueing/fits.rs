@@ -44,3 +44,14 @@ fn falling_throughput_is_sent_to_the_scalability_law() {
     assert!(folder.plan("show fit_network(\"test.csv\", think: 0s)").stderr.contains("`fit_usl` models the fall"));
     folder.plan("show fit_network(\"test.csv\")").refused("give `think:`");
 }
+
+#[test]
+fn a_cpu_column_is_not_dropped_in_silence() {
+    let warnings = |title: &str| {
+        Folder::with("test.csv", format!("users,throughput,{title}\n10,9,10\n"))
+            .plan("show load_test(\"test.csv\")")
+            .stderr
+    };
+    assert!(warnings("CPU %").contains("`CPU %` is not read"));
+    assert_eq!(warnings("cpu_utilization"), "");
+}
