@@ -2,7 +2,7 @@
 
 use super::layout::{Layout, Target};
 use super::predict::{Method, Prediction, predict};
-use super::replay::{Load, Span};
+use super::replay::{Load, Slots, Span};
 use crate::diagnostic::Result;
 use crate::model::app::{App, Run, Stage};
 use crate::watch::Watch;
@@ -60,10 +60,13 @@ fn usage(spans: &[Span]) -> Vec<(f64, f64)> {
     changes.into_iter().map(step).collect()
 }
 
-fn limit(stage: &Stage, load: &Load, span: &Span, slots: usize, longest: f64, skew: Option<f64>) -> &'static str {
-    let time = span.end - span.ready;
+fn limit(stage: &Stage, load: &Load, span: &Span, slots: &Slots, longest: f64, skew: Option<f64>) -> &'static str {
+    let (time, first_executor) = (span.end - span.ready, slots.arrivals.first().copied().unwrap_or(0.0));
+    let slots = slots.count;
     if load.times.is_empty() {
         "no tasks"
+    } else if first_executor - span.ready > NOTABLE * time {
+        "waits for executors"
     } else if span.start - span.ready > NOTABLE * time {
         "waits for cores"
     } else if skew > Some(SKEWED) && longest > NOTABLE * time && longest > span.busy / slots as f64 {
@@ -109,7 +112,7 @@ pub fn explain(app: &App, target: &Target, watch: &Watch) -> Result<Explanation>
             critical: if critical { (span.end - span.ready) * share } else { 0.0 },
             skew,
             idle: (offered > 0.0).then(|| (1.0 - (used(span.end) - used(span.start)) / offered).clamp(0.0, 1.0)),
-            limit: limit(stage, load, span, layout.slots.count, longest, skew),
+            limit: limit(stage, load, span, &layout.slots, longest, skew),
         });
     }
     for (name, time) in [("(start-up)", layout.startup), ("(between stages)", driver)] {

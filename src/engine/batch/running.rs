@@ -71,6 +71,20 @@ fn pair<'a>(earlier: &Run, now: &'a Run) -> Vec<Option<&'a Trace>> {
     shown
 }
 
+/// What the tasks that have ended tonight took in the earlier run, which may have cut the stage into other pieces.
+fn usual_work(load: &Load, trace: &Trace) -> f64 {
+    let times: Vec<f64> = load.task_times().collect();
+    let resized = times.len() as f64 / trace.planned as f64;
+    let stretch = |count: usize, from: usize| -> f64 {
+        let (from, to) = (from as f64 * resized, (from + count) as f64 * resized);
+        let places = (from as usize..times.len()).take_while(|place| (*place as f64) < to);
+        places.map(|place| times[place] * (to.min(place as f64 + 1.0) - from.max(place as f64))).sum()
+    };
+    let running = &trace.running[..trace.running.len().min(trace.planned - trace.tasks.len())];
+    let unended: f64 = running.iter().map(|(place, _)| stretch(1, *place)).sum();
+    (stretch(trace.tasks.len() + running.len(), 0) - unended).max(0.0)
+}
+
 impl Progress<'_> {
     /// The tasks that a stage has left, given the times that it would have had.
     fn rest(&self, load: &Load, trace: &Trace) -> Vec<f64> {
@@ -80,7 +94,7 @@ impl Progress<'_> {
         let usual =
             |task: usize| times.get(task * times.len() / planned).map_or(0.0, |time| time * resized * self.pace);
         let left = (done..planned).map(|task| match trace.running.get(task - done) {
-            Some(had) => (usual(task) - had).max(OVERDUE * had),
+            Some((place, had)) => (usual((*place).min(planned - 1)) - had).max(OVERDUE * had),
             None => usual(task),
         });
         left.collect()
@@ -167,12 +181,9 @@ pub fn outlook(app: &App, now: &Run, cores: Option<u32>, deadline: Option<f64>, 
     let (spans, mut spent, mut usual) = (layout.replay(watch)?.1, 0.0, 0.0);
     for ((load, span), trace) in layout.loads.iter().zip(&spans).zip(&shown) {
         let Some(trace) = trace.filter(|trace| !trace.tasks.is_empty()) else { continue };
-        let share = trace.tasks.len() as f64 / trace.planned as f64;
         let warmed = (trace.tasks.len() as f64 / trace.planned.min(layout.slots.count) as f64).min(1.0);
-        let reached = share * load.times.len() as f64;
-        let times = load.task_times().zip(0..).map(|(time, task)| time * (reached - f64::from(task)).clamp(0.0, 1.0));
         spent += trace.work();
-        usual += times.sum::<f64>() + span.warming * warmed;
+        usual += usual_work(load, trace) + span.warming * warmed;
     }
     let prior = PACE_HALF_TRUSTED * spans.iter().map(|span| span.busy).sum::<f64>() + f64::MIN_POSITIVE;
     let pace = (spent + prior) / (usual + prior);

@@ -1,4 +1,6 @@
-//! The cheapest cluster that meets a deadline, or the fastest within a budget.
+//! The cheapest clusters that meet a deadline or a budget, and the fastest within a budget.
+
+use std::collections::BTreeSet;
 
 use rayon::prelude::*;
 
@@ -86,14 +88,20 @@ impl Question<'_> {
         judged.collect::<Vec<_>>().into_iter().collect()
     }
 
-    /// Feasible ones first: the cheapest for a deadline, the fastest for a budget. Then the nearest misses.
+    /// Feasible ones first, the cheapest leading. Then the nearest misses.
     fn rank(&self, candidates: &mut [Candidate]) {
         let key = |one: &Candidate| {
-            let cheapest = one.feasible == self.deadline.is_some();
+            let cheapest = one.feasible || self.deadline.is_none();
             let (first, second) = if cheapest { (one.expense(), one.end()) } else { (one.end(), one.expense()) };
             [f64::from(u8::from(!one.feasible)), first, second, f64::from(one.cluster.nodes)]
         };
         candidates.sort_by(|one, other| key(one).partial_cmp(&key(other)).unwrap_or(std::cmp::Ordering::Equal));
+    }
+
+    /// Given a budget, the place of the feasible one that ends soonest; among equals, the first.
+    fn fastest_in_budget(&self, ranked: &[Candidate]) -> Option<usize> {
+        let feasible = (0..ranked.len()).filter(|place| ranked[*place].feasible && self.budget.is_some());
+        feasible.min_by(|one, other| ranked[*one].end().total_cmp(&ranked[*other].end()))
     }
 
     /// The node count beyond which every task has a core of its own and the cache has room.
@@ -118,15 +126,14 @@ impl Question<'_> {
         let counts: Vec<u32> = counts.collect();
         let mut all = self.judge_all(kind, node, &counts, watch)?;
         self.rank(&mut all);
-        let best = counts.partition_point(|count| Some(*count) < all.first().map(|best| best.cluster.nodes));
-        let (below, above) = (counts[best.saturating_sub(1)], counts[(best + 1).min(counts.len() - 1)]);
-        let between = (below..above).step_by((above - below).div_ceil(2 * MOST_BETWEEN_STEPS).max(1) as usize);
-        all.extend(self.judge_all(
-            kind,
-            node,
-            &between.filter(|count| !counts.contains(count)).collect::<Vec<_>>(),
-            watch,
-        )?);
+        let around = |best: &Candidate| {
+            let best = counts.partition_point(|count| *count < best.cluster.nodes);
+            let (below, above) = (counts[best.saturating_sub(1)], counts[(best + 1).min(counts.len() - 1)]);
+            (below..above).step_by((above - below).div_ceil(2 * MOST_BETWEEN_STEPS).max(1) as usize)
+        };
+        let best = all.first().into_iter().chain(self.fastest_in_budget(&all).map(|place| &all[place]));
+        let between: BTreeSet<u32> = best.flat_map(around).filter(|count| !counts.contains(count)).collect();
+        all.extend(self.judge_all(kind, node, &Vec::from_iter(between), watch)?);
         self.rank(&mut all);
         Ok(all)
     }
@@ -160,12 +167,18 @@ impl Question<'_> {
             }
             let all = self.search(kind, node, watch)?;
             let (feasible, infeasible) = all.split_at(all.partition_point(|one| one.feasible));
+            let fastest = self.fastest_in_budget(feasible);
             // The miss that is next to the best shows why the best is no cheaper, or no faster.
-            let best = feasible.first().map(|best| best.cluster.nodes);
+            let best = feasible.get(fastest.filter(|_| self.deadline.is_none()).unwrap_or(0));
+            let best = best.map(|best| best.cluster.nodes);
             let miss = infeasible.iter().min_by_key(|miss| best.map(|best| best.abs_diff(miss.cluster.nodes)));
-            shown.extend(feasible.iter().take(FEASIBLE_SHOWN).chain(miss).cloned());
+            let fastest = fastest.filter(|place| *place >= FEASIBLE_SHOWN).map(|place| &feasible[place]);
+            shown.extend(feasible.iter().take(FEASIBLE_SHOWN).chain(fastest).chain(miss).cloned());
         }
         self.rank(&mut shown);
+        if let Some(place) = self.fastest_in_budget(&shown) {
+            shown[place].reason.insert_str(0, "the fastest within the budget; ");
+        }
         if let Some(fastest) = shown.first_mut().filter(|first| self.deadline.is_some_and(|by| first.end() > by)) {
             fastest.reason = format!("{}; {}", fastest.reason, self.floor(fastest, watch)?);
         }

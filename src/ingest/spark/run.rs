@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use indexmap::IndexSet;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::event::{RddKind, hashed, hashed_words};
 use super::graph::{Node, link};
@@ -96,6 +96,20 @@ impl Log {
         }
     }
 
+    fn still_running(&self, node: &Node) -> Vec<(usize, f64)> {
+        let own = self.running.iter().filter(|(_, (stage, _))| *stage == node.logged.info.key);
+        let mut running: Vec<(u64, u64)> = own.map(|(id, (_, launch))| (*id, *launch)).collect();
+        running.sort_unstable();
+        // Ids rise with each launch, and the attempts are in their order.
+        let mut seen = FxHashSet::default();
+        let ended: Vec<u64> =
+            node.logged.attempts.iter().filter(|one| seen.insert(one.index)).map(|one| one.id).collect();
+        let placed = |(before, (id, launch)): (usize, &(u64, u64))| {
+            (before + ended.partition_point(|other| other < id), seconds(*launch, self.latest))
+        };
+        running.iter().enumerate().map(placed).collect()
+    }
+
     fn trace(&self, node: &Node, nodes: &[Node], zero: u64, firsts: &tasks::FirstTasks, lost: &mut usize) -> Trace {
         let (info, mut traffic) = (&node.logged.info, node.logged.traffic);
         let mut tasks = tasks::tasks(node, firsts);
@@ -120,17 +134,13 @@ impl Log {
             ));
             *lost += dropped;
         }
-        let running = self.running.values().filter(|(stage, _)| *stage == info.key);
-        let mut running: Vec<f64> =
-            if info.ended { vec![] } else { running.map(|(_, launch)| seconds(*launch, self.latest)).collect() };
-        running.sort_by(|one, other| other.total_cmp(one));
         Trace {
             shape: shape(node, nodes),
             submitted: seconds(zero, node.submitted),
             completed: seconds(zero, info.completed.unwrap_or(node.end).max(node.submitted)),
             planned: if info.ended { tasks.len() } else { planned.max(tasks.len()) },
             tasks,
-            running,
+            running: if info.ended { vec![] } else { self.still_running(node) },
             traffic,
         }
     }

@@ -36,8 +36,8 @@ const fn nodes(name: &'static str, kind: Type, help: &'static str) -> Field {
 
 pub(super) static SIZE: Function = Function {
     name: "size",
-    help: "The cheapest cluster on which an app meets a deadline, or the fastest within a budget. The best comes \
-           first, with the runners-up and the nearest miss of each node type.",
+    help: "The clusters on which an app meets a deadline or a budget, the cheapest first, with the nearest miss of \
+           each node type. Given a budget, `reason` marks the fastest within it.",
     params: &[&[
         APP,
         Field::new("clusters", Type::OneOf(&[CLUSTER_TYPE, Type::List(&CLUSTER_TYPE)]), "The node types to try."),
@@ -107,7 +107,7 @@ fn run(args: &Args, context: &Context) -> Result<Value> {
     };
     let candidates = question.answer(&types, &context.watch)?;
     if let Some(nearest) = candidates.first().filter(|best| !best.feasible) {
-        context.warn(Diagnostic::warning(format!("no cluster will do; for the nearest, {}", nearest.reason)));
+        context.warn(Diagnostic::warning(format!("no cluster will do; nearest miss: {}", nearest.reason)));
     }
 
     let logged = app.runs.first().and_then(|run| run.rig).map_or(0, |rig| rig.node_cores);

@@ -51,8 +51,8 @@ pub struct Trace {
     pub tasks: Vec<Task>,
     /// How many tasks it has in all; more than `tasks` while it is running.
     pub planned: usize,
-    /// How long each task that had not ended had been running when the log stopped.
-    pub running: Vec<f64>,
+    /// The tasks that had not ended when the log stopped: the place of each in the order of launch, and its time so far.
+    pub running: Vec<(usize, f64)>,
     pub traffic: Traffic,
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::log::{Log, job};
+use super::log::{Job, Log, job};
 use crate::support::{Folder, assert_near, plan};
 
 /// 6000 core-seconds, then a minute that no cluster shortens.
@@ -20,7 +20,12 @@ fn size_finds_the_cheapest_for_a_deadline_and_the_fastest_for_a_budget() {
     assert_eq!((&best["cluster"], &best["nodes"], &best["feasible"]), (&json!("cheap"), &json!(50), &json!(true)));
     assert_near(&best["cost"], 50.0 * 120.0 * 0.002, 1e-9);
     // Ten waves on 30 nodes cost $9.60, and nine need 34 nodes and $10.20.
-    assert_eq!(shown("size(a, cheap, budget: 10usd)")[0]["nodes"], 30);
+    let rows = shown("size(a, [dear, cheap], budget: 10usd)");
+    let feasible: Vec<&Value> = rows.as_array().unwrap().iter().filter(|row| row["feasible"] == true).collect();
+    assert_eq!((&rows[0]["cluster"], &rows[0]["nodes"]), (&json!("cheap"), &json!(1)));
+    assert!(feasible.is_sorted_by_key(|row| row["cost"].as_f64()), "{rows}");
+    let marked = feasible.iter().filter(|row| row["reason"].as_str().unwrap().contains("fastest within the budget"));
+    assert_eq!(marked.map(|row| &row["nodes"]).collect::<Vec<_>>(), [30]);
 }
 
 #[test]
@@ -83,4 +88,45 @@ fn time_left_follows_tonights_pace() {
         // Ten waves on 8 cores fit, unless an unusual pace widens the interval.
         assert_eq!(found["cores_needed"], if time == 10.0 { 8 } else { 12 });
     }
+}
+
+#[test]
+fn time_left_knows_which_task_is_still_running() {
+    let mut times = vec![10.0; 8];
+    times[3] = 100.0;
+    let skewed = Job { times, ..job(8, 0.0) };
+    // The fourth core keeps the long task, and the others have ended the rest after 30s.
+    let run = || {
+        Log::on(4).custom(&skewed, |log, _| {
+            for (index, core, from) in [
+                (0, 0, 0.0),
+                (1, 1, 0.0),
+                (2, 2, 0.0),
+                (3, 3, 0.0),
+                (4, 0, 10.0),
+                (5, 1, 10.0),
+                (6, 2, 10.0),
+                (7, 0, 20.0),
+            ] {
+                log.attempt(index, core, (from, from + skewed.times[index]), "Success", &skewed);
+            }
+            100.0
+        })
+    };
+    let mut tonight = run();
+    tonight.events.truncate(tonight.events.len() - 2);
+    tonight.events.retain(|event| event["Event"] != "SparkListenerTaskEnd" || event["Task Info"]["Index"] != 3);
+    let folder = Folder::with("earlier", run().text()).and("now.inprogress", tonight.unended());
+    let found = &folder.plan("show time_left(spark(\"earlier\"), \"now.inprogress\")").shown()[0];
+    assert_near(&found["left"], 70.0, 1e-3);
+    assert_near(&found["pace"], 1.0, 1e-3);
+
+    let folder = folder.and("new.inprogress", Log::on(4).unended());
+    folder.plan("show time_left(spark(\"earlier\"), \"new.inprogress\")").refused("no task has ended yet");
+}
+
+#[test]
+fn explain_tells_late_executors_from_busy_ones() {
+    let late = "app a {\n stage s { tasks: 1, time: 2s }\n arrivals: [30s]\n cores: 4\n}\nshow explain(a, cores: 4)";
+    assert_eq!(plan(late).shown()[0][0]["limit"], "waits for executors");
 }
