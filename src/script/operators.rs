@@ -38,7 +38,9 @@ fn apply(operator: Operator, call: &Call) -> Result<Dynamic> {
             None => [call.value(0)?, call.value(1)?],
         };
     let result = match &sides {
-        [Value::Record(left), Value::Record(right)] if operator == Operator::Add => library::bounded(left.merged(right).into())?,
+        [Value::Record(left), Value::Record(right)] if operator == Operator::Add => {
+            library::bounded(left.merged(right).into())?
+        }
         [left, right] => {
             let place = || call.runtime.sources.span(call.context.call_position());
             operator.check_percent_signs(left, right, |side| {

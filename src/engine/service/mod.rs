@@ -2,6 +2,7 @@
 
 mod arrivals;
 mod balancer;
+mod direct;
 mod events;
 pub mod fit;
 mod fleet;
@@ -22,6 +23,7 @@ mod tally;
 mod tests;
 mod tier;
 mod timeline;
+mod workers;
 
 pub use arrivals::Arrivals;
 pub use events::EventQueue;

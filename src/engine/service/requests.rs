@@ -30,13 +30,19 @@ impl Simulation<'_> {
         self.jobs.add(job)
     }
 
+    /// Counts a new request, and draws its kind and its work.
     #[inline(always)]
-    pub(super) fn arrive(&mut self, caller: Caller) {
-        let drawn = self.tiers[0].draw(&mut self.work);
-        self.next_key = self.next_key.wrapping_add(1);
+    pub(super) fn admit(&mut self, at: Nanos) -> (u16, Nanos) {
         self.recent.arrived += 1;
         self.open_requests += 1;
-        self.scorecard.note_arrival(self.now);
+        self.scorecard.note_arrival(at);
+        self.tiers[0].draw(&mut self.work)
+    }
+
+    #[inline(always)]
+    pub(super) fn arrive(&mut self, caller: Caller) {
+        let drawn = self.admit(self.now);
+        self.next_key = self.next_key.wrapping_add(1);
         if self.jobs.holds(MOST_IN_FLIGHT) && caller == Caller::Client {
             return self.shed();
         }
@@ -283,9 +289,16 @@ impl Simulation<'_> {
             return self.respond_in_general(id, end);
         }
         job.caller = Caller::Gone;
-        let latency = self.now - job.arrived;
+        let arrived = job.arrived;
+        self.answer_client(arrived, self.now);
+    }
+
+    /// Counts the answer to an open-loop client's first attempt.
+    #[inline(always)]
+    pub(super) fn answer_client(&mut self, arrived: Nanos, at: Nanos) {
+        let latency = at - arrived;
         if self.recent.answer(latency) {
-            self.scorecard.note_miss(job.arrived);
+            self.scorecard.note_miss(arrived);
         }
         self.open_requests -= 1;
         self.tiers[0].answered += 1;

@@ -21,8 +21,8 @@ pub const MOST_IN_FLIGHT: usize = 2_000_000;
 const MOST_REQUESTS: f64 = 1e10;
 const MOST_DECISIONS: f64 = 1e8;
 /// Events after this are never reached, so that adding a time to the clock cannot overflow.
-const END_OF_TIME: Nanos = 1 << 62;
-const EVENTS_PER_CHECK: u32 = 1 << 15;
+pub(super) const END_OF_TIME: Nanos = 1 << 62;
+pub(super) const EVENTS_PER_CHECK: u32 = 1 << 15;
 
 /// The `u8` of an event is a tier.
 #[derive(Clone, Copy, Debug)]
@@ -74,6 +74,12 @@ pub fn simulate(
     watch: &Watch,
 ) -> Result<Outcome> {
     let mut simulation = Simulation::new(service, workload, controller, seed)?;
+    if simulation.is_plain() {
+        if simulation.run_directly(Arrivals::new(workload, seed), watch)? {
+            return Ok(simulation.outcome());
+        }
+        simulation = Simulation::new(service, workload, controller, seed)?;
+    }
     simulation.run(Arrivals::new(workload, seed), watch)?;
     Ok(simulation.outcome())
 }
@@ -175,10 +181,20 @@ impl<'a> Simulation<'a> {
         self.events.push(self.scaling.sample.min(self.workload.duration), Event::Sample);
     }
 
+    /// Takes each time that the run has reached, and fails if the user has cancelled.
+    pub(super) fn progress(&self, watch: &Watch) -> impl FnMut(Nanos) -> Result<()> + use<> {
+        let (end, mut reported) = (self.workload.duration, 0);
+        let progress = watch.progress("simulating", end / NANOS_PER_SECOND);
+        move |now| {
+            let reached = now.min(end) / NANOS_PER_SECOND;
+            progress.advance(reached - std::mem::replace(&mut reported, reached))
+        }
+    }
+
     /// Runs to the end of the workload, and on until every request has ended or nothing more can happen.
     pub(super) fn run(&mut self, mut arrivals: Arrivals, watch: &Watch) -> Result<()> {
-        let progress = watch.progress("simulating", self.workload.duration / NANOS_PER_SECOND);
-        let (mut arrival, mut reported) = (arrivals.next().unwrap_or(Nanos::MAX), 0);
+        let mut progress = self.progress(watch);
+        let mut arrival = arrivals.next().unwrap_or(Nanos::MAX);
         loop {
             for _ in 0..EVENTS_PER_CHECK {
                 if arrival < self.events.next_time() {
@@ -197,8 +213,7 @@ impl<'a> Simulation<'a> {
                     self.handle(event, watch)?;
                 }
             }
-            let reached = self.now.min(self.workload.duration) / NANOS_PER_SECOND;
-            progress.advance(reached - std::mem::replace(&mut reported, reached))?;
+            progress(self.now)?;
         }
     }
 
