@@ -15,7 +15,7 @@ use crate::ingest::files;
 /// How far below a folder logs are looked for; Databricks delivers them four deep.
 const MOST_DEPTH: usize = 6;
 const MOST_FILES: usize = 100_000;
-/// A zip cannot be read as a stream, so one on standard input is held in memory.
+/// A zip cannot be read as a stream, so one from a pipe is held in memory.
 const MOST_PIPED_ZIP_BYTES: u64 = 1 << 30;
 const ZIP: &[u8] = b"PK\x03\x04";
 const START_BYTES: u64 = 256;
@@ -90,9 +90,14 @@ pub(super) fn starts_with_event(text: &[u8]) -> bool {
     text.trim_ascii_start().strip_prefix(b"{").is_some_and(|rest| rest.trim_ascii_start().starts_with(b"\"Event\""))
 }
 
+/// Standard input, or what a shell makes of `<(…)`.
+fn is_pipe(path: &Path) -> bool {
+    files::is_standard_input(path) || !(path.is_file() || path.is_dir())
+}
+
 /// Whether a file or folder, whose text starts with these bytes, holds event logs.
 pub fn recognises(path: &Path, start: &[u8]) -> bool {
-    let has_logs = || files::is_standard_input(path) || locate(&[path.to_path_buf()]).is_ok();
+    let has_logs = || is_pipe(path) || locate(&[path.to_path_buf()]).is_ok();
     starts_with_event(start) || codec::is_framed(start) || ((path.is_dir() || start.starts_with(ZIP)) && has_logs())
 }
 
@@ -128,7 +133,7 @@ fn gather(path: &Path, depth: usize, found: &mut Vec<Part>) -> Result<bool> {
         }
         return Ok(false);
     }
-    if files::is_standard_input(path) {
+    if is_pipe(path) {
         let mut start = [0; ZIP.len()];
         if files::open_start(path)?.read_exact(&mut start).is_ok() && start == ZIP {
             let mut bytes = vec![];
@@ -140,7 +145,7 @@ fn gather(path: &Path, depth: usize, found: &mut Vec<Part>) -> Result<bool> {
             found.extend(entries(path, zip, |entry| Store::PipedZip(Arc::clone(&bytes), entry)));
             return Ok(false);
         }
-    } else if path.is_file() && files::open_raw(path)?.fill_buf().is_ok_and(|start| start.starts_with(ZIP)) {
+    } else if files::open_raw(path)?.fill_buf().is_ok_and(|start| start.starts_with(ZIP)) {
         found.extend(entries(path, open_zip(path)?, |entry| Store::Zip(path.to_path_buf(), entry)));
         return Ok(false);
     }

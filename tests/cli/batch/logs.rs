@@ -59,6 +59,8 @@ fn rolled_parts_are_read_in_order_from_folders_zips_and_pipes() {
     }
     for input in [log.as_bytes(), &zip] {
         assert_eq!(folder.feed(&["inspect", "-", "--json"], input).json()["tasks_ended"], 8);
+        #[cfg(unix)]
+        assert_eq!(folder.feed(&["inspect", "/dev/stdin", "--json"], input).json()["tasks_ended"], 8);
     }
     std::fs::remove_file(folder.path("logs/eventlog_v2_app-1/events_3_app-1")).unwrap();
     folder.run(&["predict", "logs"]).refused("part 3 of this rolled log is missing");
