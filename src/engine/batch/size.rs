@@ -34,6 +34,15 @@ pub struct Question<'a> {
     pub most_nodes: u32,
 }
 
+/// From the best to the worst.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Verdict {
+    Feasible,
+    OverBudget,
+    Late,
+    Unfit,
+}
+
 #[derive(Clone)]
 pub struct Candidate {
     /// The place of its node type.
@@ -41,11 +50,15 @@ pub struct Candidate {
     pub cluster: Cluster,
     pub prediction: Prediction,
     pub cost: Option<f64>,
-    pub feasible: bool,
+    verdict: Verdict,
     pub reason: String,
 }
 
 impl Candidate {
+    pub fn feasible(&self) -> bool {
+        self.verdict == Verdict::Feasible
+    }
+
     /// The latest that it is likely to end, from asking for the nodes.
     fn end(&self) -> f64 {
         self.prediction.high + self.cluster.provisioning
@@ -68,15 +81,17 @@ impl Question<'_> {
         let unfit = prediction.risks.iter().find(|risk| risk.kind == "executor" || (risk.kind == "cache" && evicts));
         let late = self.deadline.map(|deadline| end - deadline);
         let over = self.budget.zip(most).map(|(budget, most)| most - budget);
-        let (feasible, reason) = match (unfit, late, over) {
-            (Some(risk), ..) if risk.kind == "cache" => (false, "the cached data does not fit".to_owned()),
-            (Some(_), ..) => (false, "an executor is too small for a task".to_owned()),
-            (_, Some(late), _) if late > 0.0 => (false, format!("may be {} late", Quantity::seconds(late))),
-            (_, _, Some(over)) if over > 0.0 => (false, format!("may be {} over budget", Quantity::money(over))),
-            (_, Some(late), _) => (true, format!("{} to spare", Quantity::seconds(-late))),
-            (_, _, over) => (true, format!("{} to spare", Quantity::money(-over.unwrap_or(0.0)))),
+        let (verdict, reason) = match (unfit, late, over) {
+            (Some(risk), ..) if risk.kind == "cache" => (Verdict::Unfit, "the cached data does not fit".to_owned()),
+            (Some(_), ..) => (Verdict::Unfit, "an executor is too small for a task".to_owned()),
+            (_, Some(late), _) if late > 0.0 => (Verdict::Late, format!("may be {} late", Quantity::seconds(late))),
+            (_, _, Some(over)) if over > 0.0 => {
+                (Verdict::OverBudget, format!("may be {} over budget", Quantity::money(over)))
+            }
+            (_, Some(late), _) => (Verdict::Feasible, format!("{} to spare", Quantity::seconds(-late))),
+            (_, _, over) => (Verdict::Feasible, format!("{} to spare", Quantity::money(-over.unwrap_or(0.0)))),
         };
-        Ok(Candidate { kind, cost: cluster.bill(prediction.time), cluster, prediction, feasible, reason })
+        Ok(Candidate { kind, cost: cluster.bill(prediction.time), cluster, prediction, verdict, reason })
     }
 
     fn judge_all(&self, kind: usize, node: &Cluster, counts: &[u32], watch: &Watch) -> Result<Vec<Candidate>> {
@@ -88,19 +103,20 @@ impl Question<'_> {
         judged.collect::<Vec<_>>().into_iter().collect()
     }
 
-    /// Feasible ones first, the cheapest leading. Then the nearest misses.
-    fn rank(&self, candidates: &mut [Candidate]) {
+    /// Feasible ones first, the cheapest leading. Then the nearest misses: the cheapest of those that are on time,
+    /// and the fastest of the rest.
+    fn rank(candidates: &mut [Candidate]) {
         let key = |one: &Candidate| {
-            let cheapest = one.feasible || self.deadline.is_none();
+            let cheapest = one.verdict <= Verdict::OverBudget;
             let (first, second) = if cheapest { (one.expense(), one.end()) } else { (one.end(), one.expense()) };
-            [f64::from(u8::from(!one.feasible)), first, second, f64::from(one.cluster.nodes)]
+            (one.verdict, first, second, one.cluster.nodes)
         };
         candidates.sort_by(|one, other| key(one).partial_cmp(&key(other)).unwrap_or(std::cmp::Ordering::Equal));
     }
 
     /// Given a budget, the place of the feasible one that ends soonest; among equals, the first.
     fn fastest_in_budget(&self, ranked: &[Candidate]) -> Option<usize> {
-        let feasible = (0..ranked.len()).filter(|place| ranked[*place].feasible && self.budget.is_some());
+        let feasible = (0..ranked.len()).filter(|place| ranked[*place].feasible() && self.budget.is_some());
         feasible.min_by(|one, other| ranked[*one].end().total_cmp(&ranked[*other].end()))
     }
 
@@ -125,7 +141,7 @@ impl Question<'_> {
         let counts = std::iter::successors(Some(1), |count| (*count < most).then(|| next(count).min(most)));
         let counts: Vec<u32> = counts.collect();
         let mut all = self.judge_all(kind, node, &counts, watch)?;
-        self.rank(&mut all);
+        Self::rank(&mut all);
         let around = |best: &Candidate| {
             let best = counts.partition_point(|count| *count < best.cluster.nodes);
             let (below, above) = (counts[best.saturating_sub(1)], counts[(best + 1).min(counts.len() - 1)]);
@@ -134,13 +150,17 @@ impl Question<'_> {
         let best = all.first().into_iter().chain(self.fastest_in_budget(&all).map(|place| &all[place]));
         let between: BTreeSet<u32> = best.flat_map(around).filter(|count| !counts.contains(count)).collect();
         all.extend(self.judge_all(kind, node, &Vec::from_iter(between), watch)?);
-        self.rank(&mut all);
+        Self::rank(&mut all);
         Ok(all)
     }
 
     /// What the best of clusters that are all too slow comes to, and what holds it there.
     fn floor(&self, fastest: &Candidate, watch: &Watch) -> Result<String> {
         let (end, cores) = (Quantity::seconds(fastest.end()), human_number(fastest.prediction.target.cores.into()));
+        let most = self.nodes.iter().copied().max().unwrap_or(self.most_nodes);
+        if fastest.cluster.nodes == most {
+            return Ok(format!("more nodes than {} were not tried", human_number(most.into())));
+        }
         let floor = format!("the floor is {end}, on {cores} cores");
         if self.method == Method::Mva {
             return Ok(floor);
@@ -166,7 +186,7 @@ impl Question<'_> {
                 continue;
             }
             let all = self.search(kind, node, watch)?;
-            let (feasible, infeasible) = all.split_at(all.partition_point(|one| one.feasible));
+            let (feasible, infeasible) = all.split_at(all.partition_point(Candidate::feasible));
             let fastest = self.fastest_in_budget(feasible);
             // The miss that is next to the best shows why the best is no cheaper, or no faster.
             let best = feasible.get(fastest.filter(|_| self.deadline.is_none()).unwrap_or(0));
@@ -175,7 +195,7 @@ impl Question<'_> {
             let fastest = fastest.filter(|place| *place >= FEASIBLE_SHOWN).map(|place| &feasible[place]);
             shown.extend(feasible.iter().take(FEASIBLE_SHOWN).chain(fastest).chain(miss).cloned());
         }
-        self.rank(&mut shown);
+        Self::rank(&mut shown);
         if let Some(place) = self.fastest_in_budget(&shown) {
             shown[place].reason.insert_str(0, "the fastest within the budget; ");
         }

@@ -24,7 +24,7 @@ fields! {
         high: TIME => one.prediction.high, "The upper end of its 90% interval, which is what is judged.";
         cost: MONEY => one.cost, "The bill for the predicted time.";
         saving: MONEY => now.zip(one.cost).map(|(now, cost)| now - cost), "How much less that is than on today's cluster.";
-        feasible: BOOL => one.feasible, "Whether it meets the deadline and the budget, with room for the cache.";
+        feasible: BOOL => one.feasible(), "Whether it meets the deadline and the budget, with room for the cache.";
         reason: TEXT => one.reason.as_str(), "By how much, or why not.";
         risks: RISKS => risks(&one.prediction.risks), "Reasons to doubt the prediction.";
     }
@@ -106,7 +106,7 @@ fn run(args: &Args, context: &Context) -> Result<Value> {
         most_nodes: args.get("max_nodes")?,
     };
     let candidates = question.answer(&types, &context.watch)?;
-    if let Some(nearest) = candidates.first().filter(|best| !best.feasible) {
+    if let Some(nearest) = candidates.first().filter(|best| !best.feasible()) {
         context.warn(Diagnostic::warning(format!("no cluster will do; nearest miss: {}", nearest.reason)));
     }
 

@@ -36,6 +36,8 @@ fn an_impossible_deadline_names_the_floor_and_its_stage() {
         nearest["feasible"] == false && reason.contains("floor is 1min 10s") && reason.contains("`tail`"),
         "{reason}"
     );
+    let capped = &shown("size(a, cheap, deadline: 2min, max_nodes: 30)")[0];
+    assert_eq!(capped["reason"], "may be 40s late; more nodes than 30 were not tried");
 }
 
 #[test]
@@ -129,4 +131,10 @@ fn time_left_knows_which_task_is_still_running() {
 fn explain_tells_late_executors_from_busy_ones() {
     let late = "app a {\n stage s { tasks: 1, time: 2s }\n arrivals: [30s]\n cores: 4\n}\nshow explain(a, cores: 4)";
     assert_eq!(plan(late).shown()[0][0]["limit"], "waits for executors");
+}
+
+#[test]
+fn a_deadline_that_the_budget_cannot_buy_shows_what_it_would_cost() {
+    let nearest = &shown("size(a, cheap, deadline: 2min, budget: 10usd)")[0];
+    assert_eq!((&nearest["nodes"], &nearest["reason"]), (&json!(50), &json!("may be $2.00 over budget")));
 }
