@@ -21,6 +21,8 @@ FAULTS = """(() => {
   const paper = light(getComputedStyle(document.body).backgroundColor);
   if (paper < 0.5 !== matchMedia("(prefers-color-scheme: dark)").matches) faults.push("the theme is not followed");
   if (document.documentElement.scrollWidth > innerWidth) faults.push("the page scrolls sideways");
+  const tables = [...document.querySelectorAll(".rows")];
+  if (innerWidth > 900 && tables.some((own) => own.scrollWidth > own.clientWidth + 1)) faults.push("a table is cut off");
   for (const figure of document.querySelectorAll("figure")) {
     const fault = (what) => faults.push(`${figure.querySelector("figcaption").textContent}: ${what}`);
     const shown = [...figure.querySelectorAll("svg.chart")].filter((chart) => box(chart).height > 40);

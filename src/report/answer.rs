@@ -97,7 +97,7 @@ fn forecasts(table: &Table) -> Option<String> {
     } else if let Some(row) = table.rows().iter().max_by_key(|row| row.field::<f64>("critical").map_or(0, f64::to_bits))
         && let [Some(stage), Some(share), Some(limit)] = ["stage", "critical", "limit"].map(|name| text(row, name))
     {
-        Some(format!("The most of the critical path, {share}, goes to {stage}. Its limit: {limit}."))
+        Some(format!("Longest on the critical path: {stage}, with {share}. Its limit: {limit}."))
     } else {
         let (fewest, fastest) = (least(table.rows().iter(), "cores")?, least(table.rows().iter(), "time")?);
         let size = |row: &Record| {
@@ -143,8 +143,15 @@ fn tuned(facts: &Record) -> Option<String> {
         Ok(false) => " misses the SLO, and",
         Err(_) => "",
     };
+    let scores: Table = facts.field("scores").ok()?;
+    let holdout = scores
+        .rows()
+        .last()
+        .filter(|row| matches!((facts.field("slo_met"), row.field("slo_met")), (Ok(true), Ok(false))));
+    let doubt =
+        holdout.and_then(|row| Some(format!(" It misses the SLO on {}.", text(row, "traffic")?))).unwrap_or_default();
     let (change, way) = (Quantity::share(saving.abs()), if saving < 0.0 { "more" } else { "less" });
-    Some(format!("On new seeds the tuned controller{verdict} costs {change} {way} than the given one."))
+    Some(format!("On new seeds the tuned controller{verdict} costs {change} {way} than the given one.{doubt}"))
 }
 
 fn time_left(record: &Record) -> Option<String> {

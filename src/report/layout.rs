@@ -1,6 +1,7 @@
 //! How records and tables are arranged, for every format that people read.
 
 use indexmap::IndexSet;
+use unicode_width::UnicodeWidthStr;
 
 use super::cell::{cell, is_blank, remarks};
 use crate::library::{Record, Table, Thing, Value};
@@ -77,6 +78,35 @@ pub struct Column {
     pub name: String,
     pub cells: Vec<String>,
     pub numeric: bool,
+}
+
+/// Longer text may wrap, down to this many characters.
+pub const NARROWEST_TEXT: usize = 28;
+pub const GAP: usize = 2;
+
+impl Column {
+    /// In characters, with the gap after it.
+    pub fn least_width(&self) -> usize {
+        let widest = self.cells.iter().chain([&self.name]).map(|cell| cell.width()).max().unwrap_or(0);
+        GAP + if self.numeric { widest } else { widest.min(NARROWEST_TEXT) }
+    }
+}
+
+/// A table too wide for `room` goes on below itself, with its first column repeated.
+pub fn stacked(columns: &[Column], room: usize) -> Vec<Vec<&Column>> {
+    let Some((key, rest)) = columns.split_first() else { return vec![] };
+    let mut parts = vec![(vec![key], key.least_width())];
+    for column in rest {
+        let width = column.least_width();
+        match parts.last_mut() {
+            Some((part, used)) if part.len() == 1 || *used + width <= room => {
+                part.push(column);
+                *used += width;
+            }
+            _ => parts.push((vec![key, column], key.least_width() + width)),
+        }
+    }
+    parts.into_iter().map(|(part, _)| part).collect()
 }
 
 pub fn layout(table: &Table) -> Layout {

@@ -165,7 +165,8 @@ fn logarithmic(axis: &Axis, (least, most): (f64, f64), ticks: usize) -> Scale {
     };
     let fine = candidates(&[1.0, 2.0, 5.0], &[30.0, MINUTE, 120.0, 300.0, 600.0, 1800.0, HOUR, 7200.0, 21_600.0]);
     let coarse = candidates(&[1.0], &[MINUTE, 600.0, HOUR]);
-    let values = if fine.len() <= ticks + 1 || coarse.len() < 2 { fine } else { coarse };
+    let middling = candidates(&[1.0, 3.0], &[MINUTE, 180.0, 600.0, HOUR, 21_600.0]);
+    let values = [fine, middling].into_iter().find(|own| own.len() <= ticks + 1).unwrap_or(coarse);
     let kept = values.iter().step_by(values.len().div_ceil(ticks + 1).max(1));
     Scale { ends, is_logarithmic: true, ticks: kept.map(|&value| (value, label(axis, value, value, value))).collect() }
 }

@@ -8,6 +8,8 @@ use crate::library::chart::{Axis, Block, Chart, Columns, Dot, Ink, Mark, Panel, 
 use crate::units::Quantity;
 
 const BINS: usize = 48;
+/// About how wide a bucket of the simulator's histogram is, as a share of its latency.
+const BUCKET_WIDTH: f64 = 0.0055;
 /// The distribution leaves out this share of the fastest requests, which would stretch its axis.
 const FASTEST: f64 = 0.0005;
 
@@ -63,18 +65,27 @@ fn distribution(run: &Outcome) -> Option<Chart> {
     let [least, most] = latencies.percentiles([FASTEST, 1.0]);
     let least = least?.max(most? * 1e-6).max(1e-9) / 1.01;
     let ratio = (most? * 1.01 / least).max(2.0);
-    let (mut counts, total) = ([0; BINS], latencies.buckets().map(|(_, count)| count).sum::<u64>());
+    let (mut counts, total) = ([0.0; BINS], latencies.buckets().map(|(_, count)| count).sum::<u64>());
     for (latency, count) in latencies.buckets() {
-        counts[(((latency / least).log(ratio) * BINS as f64) as usize).min(BINS - 1)] += count;
+        // A bucket that lies across the edge of a bin is shared, or bins of 11 and 12 buckets would alternate.
+        let [from, to] =
+            [-0.5, 0.5].map(|side| (latency * (1.0 + side * BUCKET_WIDTH) / least).log(ratio) * BINS as f64);
+        let upper = ((to - to.floor()) / (to - from)).min(1.0);
+        let upper = if upper.is_finite() { upper } else { 1.0 };
+        counts[(from as usize).min(BINS - 1)] += count as f64 * (1.0 - upper);
+        counts[(to as usize).min(BINS - 1)] += count as f64 * upper;
     }
     let edge = |bin: usize| least * ratio.powf(bin as f64 / BINS as f64);
     let bar = |bin: usize| {
-        let (share, [from, to]) = (counts[bin] as f64 / total as f64, [bin, bin + 1].map(edge));
+        let (share, [from, to]) = (counts[bin] / total as f64, [bin, bin + 1].map(edge));
         let note = format!("{} to {}\n{}", Quantity::seconds(from), Quantity::seconds(to), Quantity::share(share));
         Block { from: (from, 0.0), to: (to, share), note, ..Block::default() }
     };
-    let mut marks =
-        vec![Mark::new("", Ink::Series(0), Shape::Blocks((0..BINS).filter(|bin| counts[*bin] > 0).map(bar).collect()))];
+    let mut marks = vec![Mark::new(
+        "",
+        Ink::Series(0),
+        Shape::Blocks((0..BINS).filter(|bin| counts[*bin] > 0.0).map(bar).collect()),
+    )];
     for (name, ink, time) in [("p50", Ink::Faint, run.clients.p50), ("p99", Ink::Strong, run.clients.p99)] {
         marks.extend(
             time.map(|time| Mark::new(format!("{name} {}", Quantity::seconds(time)), ink, Shape::Upright(time))),

@@ -12,6 +12,8 @@ use crate::units::Quantity;
 const MOST_BARS: usize = 60;
 const MOST_BARS_AT_A_GLANCE: usize = 12;
 const MOST_NODES: usize = 30;
+/// Of more stages than this, one after another, a graph says nothing that the Gantt chart does not.
+const LONGEST_CHAIN: usize = 6;
 /// The height of a node, as a share of its layer's.
 const NODE_HEIGHT: f64 = 0.56;
 
@@ -122,6 +124,9 @@ pub fn graph(run: &Run, prediction: &Prediction, cores: &str) -> Option<Chart> {
     let (stages, omitted) = course.longest(MOST_NODES);
     let (parents, is_critical) = (parents(run, &stages), |node: usize| course.is_critical[stages[node]]);
     let (places, columns) = arrange(&parents, is_critical);
+    if columns == 1 && stages.len() > LONGEST_CHAIN {
+        return None;
+    }
     let edge = |node: usize, side: f64| (places[node].0, places[node].1 as f64 + 0.5 + side * NODE_HEIGHT / 2.0);
     let links = [(Ink::Faint, false), (Ink::Alarm, true)].map(|(ink, wanted)| {
         let pairs = parents.iter().enumerate().flat_map(|(child, own)| own.iter().map(move |parent| (*parent, child)));

@@ -11,6 +11,7 @@ use self::parts::Part;
 use super::answer::answer;
 use super::cell::{cell, printable};
 use super::charts::Pictured;
+use super::layout::{Column, Layout, NARROWEST_TEXT, stacked};
 use super::svg::{self, Drawing};
 use super::verdict::{Verdict, tally};
 use crate::diagnostic::Result;
@@ -19,7 +20,12 @@ use crate::library::{Finding, Value};
 
 /// Longer text gets a line of its own, or may wrap in a table.
 fn is_long(text: &str) -> bool {
-    text.len() > 28
+    text.chars().count() > NARROWEST_TEXT
+}
+
+fn page_wide(layout: &Layout) -> Vec<Vec<&Column>> {
+    const CHARACTERS_A_PAGE: usize = 108;
+    stacked(&layout.columns, CHARACTERS_A_PAGE)
 }
 
 struct Figure {

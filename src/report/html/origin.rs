@@ -80,11 +80,11 @@ impl Origin {
         self
     }
 
-    /// The default seed of each function that the sources or the command mention.
+    /// The default seed of each function that the sources or the command call.
     pub(super) fn seeds(&self) -> String {
-        let texts = self.sources.iter().map(|(_, text)| text).chain([&self.command]);
-        let words: IndexSet<&str> =
-            texts.flat_map(|text| text.split(|own: char| !own.is_alphanumeric() && own != '_')).collect();
+        let calls = self.sources.iter().flat_map(|(_, text)| text.split('('));
+        let called = calls.filter_map(|before| before.rsplit(|own: char| !own.is_alphanumeric() && own != '_').next());
+        let words: IndexSet<&str> = called.chain(self.command.split(' ').nth(1)).collect();
         let used = TOPICS.iter().flat_map(|(_, functions)| *functions).filter(|function| words.contains(function.name));
         let seeds = used.filter_map(|function| {
             let subject = function.params().next()?.name;
@@ -101,5 +101,15 @@ impl Origin {
             fields.into_iter().collect()
         };
         (!self.files.is_empty()).then(|| Table::from_rows(self.files.iter().map(row)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_checksum_is_that_of_the_reference_implementation() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, "abc").unwrap();
+        assert_eq!(super::checksum(file.path()).unwrap(), "32d153ff");
     }
 }

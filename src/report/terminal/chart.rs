@@ -13,8 +13,9 @@ use crate::library::chart::{Chart, Ink, Mark, Panel, Point, Shape, Spacing};
 use crate::report::scale::Scale;
 use crate::report::thin;
 
-/// Columns, when the output is not a terminal, and at most.
+/// Columns, when the output is not a terminal, at least and at most.
 const PIPED_WIDTH: usize = 76;
+const NARROWEST: usize = 20;
 const WIDEST: usize = 100;
 /// Where lines need telling apart, each carries its symbol this many times.
 const SYMBOLS_A_LINE: usize = 4;
@@ -176,7 +177,7 @@ fn panels(chart: &Chart, width: usize, style: Style) -> String {
 }
 
 pub fn draw(chart: &Chart, style: Style) -> String {
-    let width = style.width.unwrap_or(PIPED_WIDTH).min(WIDEST);
+    let width = style.width.unwrap_or(PIPED_WIDTH).clamp(NARROWEST, WIDEST);
     let title = style.dim(&fitted(&chart.title, width)) + "\n";
     let body = match (&chart.x.spacing, chart.panels.first().map(|panel| (panel, &panel.y.spacing))) {
         (Spacing::Names(across), Some((panel, Spacing::Names(down)))) => {

@@ -5,18 +5,10 @@ use unicode_width::UnicodeWidthStr;
 
 use super::Style;
 use crate::report::cell::printable;
-use crate::report::layout::Column;
+use crate::report::layout::{Column, GAP, NARROWEST_TEXT, stacked};
 
-const GAP: usize = 2;
-/// Longer text may wrap, down to this width.
-const NARROWEST_TEXT: usize = 28;
 /// A record goes into several columns only if each gets this many lines.
 const FEWEST_LINES: usize = 5;
-
-fn least_width(column: &Column) -> usize {
-    let widest = column.cells.iter().chain([&column.name]).map(|cell| cell.width()).max().unwrap_or(0);
-    GAP + if column.numeric { widest } else { widest.min(NARROWEST_TEXT) }
-}
 
 fn draw(columns: &[&Column], with_header: bool, style: Style) -> String {
     let mut table = comfy_table::Table::new();
@@ -37,7 +29,7 @@ fn draw(columns: &[&Column], with_header: bool, style: Style) -> String {
         if column.numeric {
             drawn.set_cell_alignment(CellAlignment::Right);
         }
-        if column.numeric || least_width(column) < NARROWEST_TEXT + GAP {
+        if column.numeric || column.least_width() < NARROWEST_TEXT + GAP {
             drawn.set_constraint(ColumnConstraint::ContentWidth);
         }
     }
@@ -47,22 +39,9 @@ fn draw(columns: &[&Column], with_header: bool, style: Style) -> String {
     if table.is_empty() { String::new() } else { table.lines().enumerate().map(line).collect() }
 }
 
-/// A table. One too wide for the terminal goes on below itself, with its first column repeated.
 pub fn grid(columns: &[Column], style: Style) -> String {
-    let Some((key, rest)) = columns.split_first() else { return String::new() };
-    let room = style.width.map_or(usize::MAX, |width| width + GAP);
-    let mut parts = vec![(vec![key], least_width(key))];
-    for column in rest {
-        let width = least_width(column);
-        match parts.last_mut() {
-            Some((part, used)) if part.len() == 1 || *used + width <= room => {
-                part.push(column);
-                *used += width;
-            }
-            _ => parts.push((vec![key, column], least_width(key) + width)),
-        }
-    }
-    parts.iter().map(|(part, _)| draw(part, true, style)).collect::<Vec<_>>().join("\n")
+    let parts = stacked(columns, style.width.map_or(usize::MAX, |width| width + GAP));
+    parts.iter().map(|part| draw(part, true, style)).collect::<Vec<_>>().join("\n")
 }
 
 /// Names beside their values.
