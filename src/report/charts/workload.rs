@@ -13,6 +13,8 @@ const COLUMNS: u64 = 800;
 /// The most windows that are searched for peaks: enough for each second of a month.
 const MOST_WINDOWS: u64 = 3_000_000;
 const MOST_WINDOWS_AT_A_GLANCE: u64 = 100_000;
+/// A longer workload is counted in coarser steps for its Hurst plot, which would otherwise take seconds.
+const MOST_HURST_VALUES: f64 = 100_000.0;
 
 pub fn series(workload: &Workload, depth: Depth) -> Chart {
     let windows = if depth.is_full() { MOST_WINDOWS } else { MOST_WINDOWS_AT_A_GLANCE };
@@ -53,7 +55,10 @@ pub fn hurst_of(thing: &Thing, workload: &Workload, watch: &Watch) -> Result<Opt
     if workload.began.is_none() && thing.args().is_none_or(|args| args.function.name != "self_similar") {
         return Ok(None);
     }
-    let found = optional(Context::new(watch.clone()).call("hurst", [("workload", Value::Thing(thing.clone()))]))?;
+    let step = (workload.seconds() / MOST_HURST_VALUES).ceil();
+    let step = (step > seconds(workload.grain()).max(1.0)).then(|| Quantity::seconds(step));
+    let arguments = [("workload", Value::Thing(thing.clone())), ("step", step.into())];
+    let found = optional(Context::new(watch.clone()).call("hurst", arguments))?;
     Ok(found.as_ref().and_then(Record::from_value).and_then(|record| rescaled_range(record.detail()?)))
 }
 
