@@ -9,6 +9,8 @@ pub const MODULES: &[(&str, &str, &str)] = &[
     ("std.clouds", "plan", include_str!("../../stdlib/clouds.plan")),
     ("std.policies", "plan", include_str!("../../stdlib/policies.plan")),
     ("std.workloads", "plan", include_str!("../../stdlib/workloads.plan")),
+    ("std.dissertation", "plan", include_str!("../../stdlib/dissertation.plan")),
+    ("std.autoscaling", "rhai", include_str!("../../stdlib/autoscaling.rhai")),
     ("std.questions", "rhai", include_str!("../../stdlib/questions.rhai")),
     ("std.keda", "rhai", include_str!("../../stdlib/keda.rhai")),
     ("std.knative", "rhai", include_str!("../../stdlib/policies/knative.rhai")),

@@ -21,6 +21,9 @@ const MOST_SEEDS: u64 = 4;
 /// The further seeds on each of which the winner must meet the SLO, so that it did not win by luck.
 const CONFIRMING_SEEDS: u64 = 4;
 
+/// A setting stays as it was unless changing it saves this share.
+const PRICE_OF_A_CHANGE: f64 = 0.003;
+
 /// The values that one setting may take.
 #[derive(Clone, Copy, Debug)]
 pub struct Axis {
@@ -47,6 +50,9 @@ impl Axis {
     }
 
     fn value(&self, position: f64) -> f64 {
+        if position == self.position(self.start) {
+            return self.start.max(self.low).min(self.high);
+        }
         let exact = (self.low + self.offset()) * (position.clamp(0.0, 1.0) * self.span()).exp() - self.offset();
         let rounded = match self.step {
             Some(step) if step < 1.0 => (exact / step).round() / step.recip().round(),
@@ -113,8 +119,11 @@ impl Search<'_> {
         };
         let [parent, one, other] = [(); 3].map(|()| &elite[random.random_range(0..elite.len())]);
         let only = random.random_range(0..count);
+        let undone: u64 = random.random();
         let mut jitter = |size: f64| size * (random.random::<f64>() - random.random::<f64>());
-        let coordinate = |at: usize| match place % 3 {
+        let coordinate = |at: usize| match place % 4 {
+            3 if undone >> (at % 64) & 1 == 1 => self.axes[at].position(self.axes[at].start),
+            3 => best[at],
             0 => best[at] + if at == only { jitter(0.6 * reach) } else { 0.0 },
             1 => best[at] + 0.7 * (one[at] - other[at]) + jitter(0.1 * reach),
             _ => parent[at] + jitter(if at == 0 { 0.2 } else { 0.6 } * reach),
@@ -191,8 +200,10 @@ pub fn cheapest(
             match runs {
                 Ok(runs) => {
                     let excess = (mean_of(&runs, Run::missed) / aim).max(1.0);
-                    let score = mean_of(&runs, Run::expense).max(1e-12).ln() + excess.ln();
-                    search.tried.push(Tried::new(values.clone(), &runs, score));
+                    let changes = axes.iter().zip(values).filter(|(axis, value)| axis.start != **value).count();
+                    let expense = mean_of(&runs, Run::expense) * (1.0 + PRICE_OF_A_CHANGE * changes as f64);
+                    let score = (expense.max(1e-12) * excess).ln();
+                    search.tried.push(Tried { expense, ..Tried::new(values.clone(), &runs, score) });
                 }
                 Err(problem) => fault = fault.or(Some(problem)),
             }

@@ -21,7 +21,7 @@ const GIVENS: &[&str] = &["period", "every", "from", "to", "state"];
 pub(super) struct Setting {
     /// Parameter names, record keys and list positions, from the controller down.
     pub path: Vec<String>,
-    /// Any value of it, for its unit.
+    /// Its value at the start.
     pub unit: Quantity,
     pub axis: Axis,
     is_usual: bool,

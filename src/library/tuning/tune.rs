@@ -137,11 +137,11 @@ fn completed(given: Value, args: &Args, finder: &Finder, context: &Context) -> R
     context.call("vary", [("original", given)].into_iter().chain(lacking.into_iter().filter(|(name, _)| !has(name))))
 }
 
-/// The given controller with `values` for the settings at `paths`.
+/// The given controller with `values` for the settings at `paths`, where they differ from the value beside each.
 fn with_values(given: &Value, paths: &[(Vec<String>, Quantity)], values: &[f64], context: &Context) -> Result<Value> {
-    let change = |((path, unit), value): (&'_ (Vec<String>, Quantity), &f64)| (path.clone(), unit.with(*value).into());
-    let changes: Vec<(Vec<String>, Value)> = paths.iter().zip(values).map(change).collect();
-    let changes: Vec<(&[String], Value)> = changes.iter().map(|(path, value)| (&path[..], value.clone())).collect();
+    let changes = paths.iter().zip(values).filter(|((_, start), value)| start.value != **value);
+    let changes: Vec<(&[String], Value)> =
+        changes.map(|((path, start), own)| (&path[..], start.with(*own).into())).collect();
     changed(given, &changes, &context.with_own_warnings())
 }
 
@@ -167,7 +167,7 @@ fn search(args: &Args, bench: &Bench, context: &Context) -> Result<(Value, Tunin
         if let Some(stray) = ["over", "trials"].into_iter().find(|name| args.given(name).is_some()) {
             return Err(Diagnostic::error(format!("`{stray}` applies only to the default method")).at_key(&[stray], ""));
         }
-        let paths: Vec<_> = ["kp", "ki", "kd"].map(|name| (vec![name.to_owned()], Quantity::number(0.0))).into();
+        let paths: Vec<_> = ["kp", "ki", "kd"].map(|name| (vec![name.to_owned()], Quantity::number(-1.0))).into();
         // A controller with gains has a longer window by default.
         let with_gains = autoscaler(&with_values(&given, &paths, &[0.0; 3], context)?)?;
         pid.window = with_gains.as_kind::<Pid>().map_or(pid.window, |own| own.window);
@@ -194,7 +194,8 @@ fn warning(own: &Score, other: &Score, tuning: &Tuning, sought_slo: bool) -> Opt
         0.0 if none_met => {
             "widen the search with `over`, or see with `size` whether any number of replicas would do".into()
         }
-        0.0 => "for room to spare, tune on more traffic: `scale(…, by: 1.2)`".into(),
+        _ if own.slo_met == Some(true) => "for room to spare, tune on more traffic: `scale(…, by: 1.2)`".into(),
+        0.0 => "it is at the edge of the SLO; give it more `trials`, or longer traffic".into(),
         time => format!("it spends {} at its maximum, so raise `max_replicas`", Quantity::seconds(time)),
     };
     Some(Diagnostic::warning(message).at(&["controller"], "").help(help))

@@ -1,11 +1,24 @@
 //! The error budget, and the price that it puts on a missed request.
+//!
+//! The budget is counted in surprises: the misses of a surge that is not met until new replicas are ready.
 
-use super::knob;
 use crate::engine::control::Observation;
 use crate::model::service::Slo;
 
 /// The seconds over which the usual rate is averaged.
 const MEMORY: f64 = 6.0 * 3600.0;
+/// The unspent surprises to aim for, once enough have been earned that this is a small share of them.
+const RESERVE: f64 = 6.0;
+const RESERVE_SHARE: f64 = 0.3;
+/// An outage is not paid for without end, and a quiet week buys no bad day.
+const MOST_DEBT: f64 = 6.0;
+const MOST_SAVED: f64 = 20.0;
+/// With nothing in reserve, the whole budget is worth this share of the replicas that the load keeps busy.
+const FULL_PRICE: f64 = 0.65;
+/// The gains of the loop from the reserve to the logarithm of the price.
+const PROPORTIONAL: f64 = 0.3;
+const INTEGRAL: f64 = 0.002;
+const MOST_TRIM: f64 = 2.0;
 
 pub(super) struct Budget {
     slo: Slo,
@@ -17,12 +30,14 @@ pub(super) struct Budget {
     earned: f64,
     usual_rate: f64,
     seconds: f64,
+    /// The integral term.
+    trim: f64,
 }
 
 impl Budget {
     pub fn new(slo: Slo, lag: f64) -> Self {
         let allowed = (1.0 - slo.share).max(1e-6);
-        Self { slo, allowed, lag, balance: 0.0, earned: 0.0, usual_rate: 0.0, seconds: 0.0 }
+        Self { slo, allowed, lag, balance: 0.0, earned: 0.0, usual_rate: 0.0, seconds: 0.0, trim: 0.0 }
     }
 
     /// The share of an interval's requests that missed, judged from their latencies where it is not stated.
@@ -33,9 +48,8 @@ impl Budget {
         now.within.map_or_else(guess, |within| 1.0 - within)
     }
 
-    /// The misses of one surprise: a surge that is not met until new replicas are ready.
     fn surprise(&self) -> f64 {
-        (self.usual_rate * self.lag.max(knob("leastlag", 15.0))).max(10.0)
+        (self.usual_rate * self.lag).max(10.0)
     }
 
     /// Books an interval, and gives the share of its requests that missed.
@@ -45,11 +59,14 @@ impl Budget {
         self.usual_rate += (rate - self.usual_rate) * (now.interval / self.seconds).min(1.0);
         // Without latencies there is no telling what has been spent, so nothing is saved up.
         if now.within.or(now.p99).is_some() {
-            self.earned += rate * now.interval * self.allowed;
-            self.balance += rate * now.interval * (self.allowed - missed);
+            let (requests, surprise) = (rate * now.interval, self.surprise());
+            self.earned += requests * self.allowed;
+            self.balance += requests * (self.allowed - missed);
+            self.balance = self.balance.clamp(-MOST_DEBT * surprise, MOST_SAVED * surprise);
+            let shortfall = (RESERVE_SHARE * self.earned / surprise).min(RESERVE) - self.balance / surprise;
+            self.trim += INTEGRAL * shortfall * requests * self.allowed / surprise;
+            self.trim = self.trim.clamp(-MOST_TRIM, MOST_TRIM);
         }
-        // An outage is not paid for without end, and a quiet week buys no bad day.
-        self.balance = self.balance.clamp(-knob("debt", 10.0) * self.surprise(), knob("most", 12.0) * self.surprise());
         missed
     }
 
@@ -60,8 +77,7 @@ impl Budget {
 
     /// The workers that it is worth keeping to save one worker's requests from missing.
     pub fn price(&self) -> f64 {
-        let reserve = self.balance / self.surprise();
-        knob("price", 1.0) * (-reserve * knob("slope", 0.7)).clamp(knob("low", -5.0), knob("high", 1.0)).exp()
-            / self.allowed
+        let reserve = (self.balance / self.surprise()).clamp(-MOST_DEBT, MOST_SAVED);
+        FULL_PRICE * (self.trim - PROPORTIONAL * reserve).exp() / self.allowed
     }
 }

@@ -1,95 +1,107 @@
-//! The rate one start-up ahead, and how wrong such forecasts have been.
+//! The rate one start-up ahead, and how wrong such a forecast may be.
 
 use std::collections::VecDeque;
 
-use nalgebra::{SMatrix, SVector};
-
-use super::knob;
+use super::blend::{Blend, Inputs, SIZE};
 
 /// The memories of the moving averages that the forecast is a blend of, in horizons.
-const MEMORIES: [f64; 7] = [0.1, 0.25, 0.6, 1.5, 5.0, 15.0, 50.0];
-/// The average that stands for the forecast until something has been learnt.
+const MEMORIES: [f64; SIZE] = [0.1, 0.25, 0.6, 1.5, 5.0, 15.0, 50.0];
+/// The places of the average that is the forecast until something has been learnt, and of the usual level.
 const BASE: usize = 2;
-const SIZE: usize = MEMORIES.len();
-const BINS: usize = 56;
-const BIN_WIDTH: f64 = 0.25;
-const LOWEST_ERROR: f64 = -3.0;
+const USUAL: usize = 5;
+/// The memories of the two means of the errors, in horizons, with the weight of each.
+const ERROR_MEMORIES: [(f64, f64); 2] = [(6.0, 0.4), (200.0, 0.6)];
+/// A difference of more spreads than this is a change of level, and no measure of everyday variation.
+const SHIFT: f64 = 6.0;
+/// A dip may end at any moment, so this share of it is not counted on.
+const DOUBT_IN_A_DIP: f64 = 0.35;
+/// For this many horizons, and at most these seconds, traffic is new and may well double.
+const NEW_FOR: (f64, f64) = (40.0, 7200.0);
+const SPREAD_WHEN_NEW: f64 = 0.15;
+const SHORTEST_SPAN: f64 = 15.0;
 
-type Vector = SVector<f64, SIZE>;
+/// The errors, in spreads, at which outcomes are weighed.
+const OUTCOMES: usize = 36;
+const HIGHEST_ERROR: f64 = 8.0;
+const ERROR_STEP: f64 = 0.3;
+
+fn error_at(place: usize) -> f64 {
+    HIGHEST_ERROR - ERROR_STEP * place as f64
+}
+
+/// Student's t with 8 degrees of freedom, at unit variance. A day holds too few surprises to learn a better tail.
+fn chances() -> [f64; OUTCOMES] {
+    let density = std::array::from_fn(|place| (1.0 + error_at(place).powi(2) / 6.0).powf(-4.5));
+    let total: f64 = density.iter().sum();
+    density.map(|own| own / total)
+}
 
 /// A forecast that waits for its outcome.
 struct Pending {
     time: f64,
-    base: f64,
-    features: Vector,
+    inputs: Inputs,
     predicted: f64,
     spread: f64,
 }
 
 /// It works on square roots of rates, on which chance variation is the same at any level.
 pub(super) struct Forecast {
-    startup: f64,
-    /// The seconds after the start-up that the forecast rate is the mean of.
+    /// It forecasts the mean rate of the `span` seconds that end `horizon` seconds ahead.
+    horizon: f64,
     span: f64,
     averages: [f64; SIZE],
     seconds: f64,
     /// The time of each recent observation, with the requests up to then.
     counts: VecDeque<(f64, f64)>,
     pending: VecDeque<Pending>,
-    /// The normal equations of the blend.
-    products: SMatrix<f64, SIZE, SIZE>,
-    moments: Vector,
-    weights: Vector,
-    /// The mean size of recent errors, and of those over a longer time, with the seconds that they rest on.
+    blend: Blend,
     errors: [f64; 2],
+    /// The seconds that `errors` rest on.
     judged: f64,
-    /// How often each size of error has been seen, counted in spreads.
-    seen: [f64; BINS],
+    chances: [f64; OUTCOMES],
     predicted: f64,
-}
-
-fn bin_middle(bin: usize) -> f64 {
-    LOWEST_ERROR + BIN_WIDTH * bin as f64
 }
 
 impl Forecast {
     pub fn new(startup: f64, period: f64) -> Self {
+        let span = (0.4 * startup).max(SHORTEST_SPAN).max(period);
         Self {
-            startup: startup * knob("ahead", 1.0),
-            span: (startup * knob("span", 0.6)).max(15.0).max(period),
+            horizon: 0.7 * startup + span,
+            span,
             averages: [0.0; SIZE],
             seconds: 0.0,
             counts: VecDeque::new(),
             pending: VecDeque::new(),
-            products: SMatrix::zeros(),
-            moments: Vector::zeros(),
-            weights: Vector::zeros(),
+            blend: Blend::default(),
             errors: [0.0; 2],
             judged: 0.0,
-            seen: [0.0; BINS],
+            chances: chances(),
             predicted: 0.0,
         }
     }
 
-    fn horizon(&self) -> f64 {
-        self.startup + self.span
+    /// The standard deviation of an error: at least that of Poisson arrivals, and a guess until some have been seen.
+    fn spread(&self) -> f64 {
+        let mean: f64 = self.errors.iter().zip(ERROR_MEMORIES).map(|(error, (_, weight))| error * weight).sum();
+        let unknown = self.horizon / (self.horizon + self.judged);
+        (unknown * 0.05 * self.predicted + (1.0 - unknown) * 1.25 * mean).max(0.5 / self.span.sqrt())
     }
 
-    /// The usual size of an error. Until some have been seen, it is taken to be a tenth of the rate.
-    fn spread(&self) -> f64 {
-        let chance = 0.5 / self.span.sqrt();
-        let doubt = self.horizon() / (self.horizon() + self.judged);
-        let share = knob("fast", 0.5);
-        let measured = 1.25 * (share * self.errors[0] + (1.0 - share) * self.errors[1]);
-        (doubt * 0.05 * self.predicted + (1.0 - doubt) * measured).max(chance)
+    fn average(&mut self, interval: f64, rate: f64) {
+        self.seconds += interval;
+        for (average, memory) in self.averages.iter_mut().zip(MEMORIES) {
+            let pace = -(-interval / (memory * self.horizon)).exp_m1();
+            *average += (rate - *average) * pace.max(interval / self.seconds);
+        }
+        // After a lasting change of level, the long averages would take hours to forget the old one.
+        let (level, reach) = (self.averages[BASE + 1].sqrt(), SHIFT * self.spread());
+        for average in &mut self.averages[BASE + 2..] {
+            *average = average.max((level - reach).max(0.0).powi(2)).min((level + reach).powi(2));
+        }
     }
 
     pub fn observe(&mut self, time: f64, interval: f64, rate: f64) {
-        self.seconds += interval;
-        let horizon = self.horizon();
-        for (average, memory) in self.averages.iter_mut().zip(MEMORIES) {
-            *average += (rate - *average) * (-(-interval / (memory * horizon)).exp_m1()).max(interval / self.seconds);
-        }
+        self.average(interval, rate);
         let total = self.counts.back().map_or(0.0, |(_, total)| *total) + rate * interval;
         self.counts.push_back((time, total));
         while self.counts.get(1).is_some_and(|(then, _)| *then <= time - self.span) {
@@ -97,45 +109,30 @@ impl Forecast {
         }
         let (since, before) = self.counts[0];
         let outcome = if time > since { (total - before) / (time - since) } else { rate };
-        while let Some(due) = self.pending.pop_front_if(|made| made.time + horizon <= time) {
+        while let Some(due) = self.pending.pop_front_if(|made| made.time + self.horizon <= time) {
             self.learn(&due, outcome.max(0.0).sqrt(), interval);
         }
-
         let base = self.averages[BASE].sqrt();
-        let features = Vector::from(self.averages.map(|average| average.sqrt() - base));
-        // The blend was learnt on everyday changes, and must not carry a surge far past anything seen.
-        let (least, most) = (base + features.min(), base + features.max());
-        let reach = 0.25 * (most - least).min(most);
-        self.predicted = (base + self.weights.dot(&features)).clamp(least - reach, most + reach).max(0.0);
-        self.pending.push_back(Pending { time, base, features, predicted: self.predicted, spread: self.spread() });
+        let inputs = Inputs { base, offsets: self.averages.map(|average| average.sqrt() - base) };
+        self.predicted = self.blend.predict(&inputs);
+        self.pending.push_back(Pending { time, inputs, predicted: self.predicted, spread: self.spread() });
     }
 
     fn learn(&mut self, made: &Pending, outcome: f64, interval: f64) {
-        let horizons = interval / self.horizon();
-        let error = (outcome - made.predicted) / made.spread;
+        let (horizons, error) = (interval / self.horizon, (outcome - made.predicted).abs());
         self.judged += interval;
-        let size = error.abs().min(knob("clip", 5.0)) * made.spread;
-        for (mean, memory) in self.errors.iter_mut().zip([knob("m0", 10.0), knob("m1", 100.0)]) {
-            *mean += (size - *mean) * (horizons / memory).max(interval / self.judged).min(1.0);
+        for (mean, (memory, _)) in self.errors.iter_mut().zip(ERROR_MEMORIES) {
+            let pace = (horizons / memory).max(interval / self.judged).min(1.0);
+            *mean += (error.min(SHIFT * made.spread) - *mean) * pace;
         }
-        let kept = (-horizons / knob("memory", 1000.0)).exp();
-        self.seen.iter_mut().for_each(|seen| *seen *= kept);
-        self.seen[(((error - LOWEST_ERROR) / BIN_WIDTH).round().max(0.0) as usize).min(BINS - 1)] += horizons;
-
         // Surprises, and the steps that follow them, count for no more than an ordinary change.
-        let oddity = (error.abs() / 3.0).max(made.features.amax() / made.spread / 5.0).max(1.0);
-        let weight = horizons / (made.spread * oddity).powi(2);
-        self.products = self.products * kept + made.features * made.features.transpose() * weight;
-        self.moments = self.moments * kept + made.features * ((outcome - made.base) * weight);
-        if (self.judged / self.horizon()).fract() < horizons {
-            let steadied = self.products + SMatrix::identity() * knob("ridge", 3.0);
-            self.weights = steadied.cholesky().map_or(self.weights, |factors| factors.solve(&self.moments));
-        }
+        let widest = made.inputs.offsets.into_iter().map(f64::abs).fold(0.0, f64::max);
+        self.blend.learn(made.inputs, outcome, made.spread.max(error / 3.0).max(widest / 5.0), horizons);
     }
 
     /// The rate now.
     pub fn present(&self) -> f64 {
-        self.averages[knob("now", 0.0) as usize]
+        self.averages[0]
     }
 
     pub fn expected(&self) -> f64 {
@@ -143,18 +140,10 @@ impl Forecast {
     }
 
     /// The rates that may come, highest first, each with its chance.
-    pub fn outcomes(&self) -> [(f64, f64); BINS] {
-        // Student's t with 4 degrees of freedom stands in for the errors that have not been seen yet.
-        let prior = knob("prior", 50.0);
-        let assumed = |error: f64| {
-            let base = 1.0 + error * error / 2.5;
-            prior * BIN_WIDTH * 0.474 / (base * base * base.sqrt())
-        };
-        let (spread, total) = (self.spread(), prior + self.seen.iter().sum::<f64>());
-        std::array::from_fn(|place| {
-            let bin = BINS - 1 - place;
-            let rate = (self.predicted + spread * bin_middle(bin)).max(0.0).powi(2);
-            (rate, (self.seen[bin] + assumed(bin_middle(bin))) / total)
-        })
+    pub fn outcomes(&self) -> [(f64, f64); OUTCOMES] {
+        let newness = (1.0 - self.seconds / (NEW_FOR.0 * self.horizon).min(NEW_FOR.1)).max(0.0);
+        let spread = self.spread().max(SPREAD_WHEN_NEW * newness.sqrt() * self.predicted);
+        let middle = self.predicted + DOUBT_IN_A_DIP * (self.averages[USUAL].sqrt() - self.predicted).max(0.0);
+        std::array::from_fn(|place| ((middle + spread * error_at(place)).max(0.0).powi(2), self.chances[place]))
     }
 }

@@ -3,7 +3,6 @@
 //! How much a service gains from pooling its replicas, and how long its waits run, depend on its balancer and its
 //! service times. Neither is known, so a family of queueing curves is scored against what happens.
 
-use super::knob;
 use crate::engine::control::Observation;
 use crate::model::service::Slo;
 
@@ -13,13 +12,27 @@ const POOLINGS: [f64; 4] = [0.0, 0.35, 0.7, 1.0];
 const DECAYS: [f64; 12] = [0.02, 0.05, 0.1, 0.17, 0.27, 0.4, 0.6, 0.85, 1.2, 1.7, 2.4, 3.4];
 /// The seconds over which evidence fades.
 const MEMORY: f64 = 6.0 * 3600.0;
+const SHORTEST_SPELL: f64 = 15.0;
 
 #[derive(Clone, Copy)]
 struct Curve {
     pooling: f64,
     decay: f64,
-    /// The misses that it predicted, and its log-likelihood.
+    /// Its log-likelihood.
     score: f64,
+}
+
+/// A curve that is too hopeful is found out within a minute, and one that is too fearful only after hours.
+const LIKELY: Curve = Curve { pooling: 0.7, decay: 0.85, score: 0.0 };
+
+/// Sums over a time long enough for a queue to settle.
+#[derive(Default)]
+struct Spell {
+    seconds: f64,
+    arrived: f64,
+    replica_seconds: f64,
+    ended: f64,
+    missed: f64,
 }
 
 pub(super) struct Lateness {
@@ -30,8 +43,8 @@ pub(super) struct Lateness {
     best: Curve,
     /// The misses and requests of calm times, whose ratio no size can improve on.
     calm: (f64, f64),
-    /// The rate and ready replicas, averaged over about the time that a queue remembers.
-    recent: Option<(f64, f64)>,
+    spell: Spell,
+    ready: Option<u32>,
     overloaded: bool,
 }
 
@@ -39,8 +52,18 @@ impl Lateness {
     pub fn new(slo: Slo, workers: u32, lag: f64) -> Self {
         let curve = |pooling: f64, decay: f64| Curve { pooling, decay, score: 0.0 };
         let curves = POOLINGS.iter().flat_map(|pooling| DECAYS.map(|decay| curve(*pooling, decay))).collect();
-        let (workers, best) = (f64::from(workers), curve(0.0, 0.6));
-        Self { slo, workers, lag, curves, best, calm: (0.0, 0.0), recent: None, overloaded: false }
+        let (workers, best) = (f64::from(workers), LIKELY);
+        Self {
+            slo,
+            workers,
+            lag,
+            curves,
+            best,
+            calm: (0.0, 0.0),
+            spell: Spell::default(),
+            ready: None,
+            overloaded: false,
+        }
     }
 
     /// How long a request can wait and still be in time, in service times.
@@ -48,59 +71,81 @@ impl Lateness {
         (self.slo.within / service_time - 1.0).max(0.2)
     }
 
-    /// The longest queue that makes no request late.
-    pub fn tolerable_queue(&self, replicas: f64, service_time: f64) -> f64 {
-        replicas * self.workers * self.slack(service_time) * knob("tolerable", 0.5)
+    /// The longest queue that makes few requests late, and that chance alone would seldom build.
+    pub fn tolerable_queue(&self, replicas: f64, rate: f64, service_time: f64) -> f64 {
+        let slack = 0.5 * self.slack(service_time);
+        (replicas * self.workers * slack).max(2.0 * (rate * service_time).sqrt())
     }
 
-    fn share_on(&self, curve: &Curve, load: f64, replicas: f64, service_time: f64) -> f64 {
+    fn share_on(&self, curve: &Curve, replicas: f64, service_time: f64) -> impl Fn(f64) -> f64 + use<> {
         let (servers, slack) = (self.workers * replicas.powf(curve.pooling), self.slack(service_time));
-        let utilization = load / (replicas * self.workers);
-        // Sakasegawa's approximation of the chance to wait, and the exponential tail of the wait.
-        let waits = utilization.min(1.0).powf((2.0 * (servers + 1.0)).sqrt() - 1.0);
-        let steady = waits * (-curve.decay * servers * (1.0 - utilization).max(0.0) * slack).exp();
-        // Near and past full load, the queue has only until new replicas come to grow.
-        let time = self.lag.max(15.0) * knob("grow", 1.0) / service_time;
-        let (drift, noise) = ((utilization - 1.0) * time, (2.0 * time / (curve.decay * servers)).sqrt());
-        let reached = 1.0 / (1.0 + (1.7 * (slack - drift) / (noise + knob("soft", 0.5) * slack)).min(50.0).exp());
-        steady.min(reached * knob("twice", 1.0))
+        let (capacity, decay) = (replicas * self.workers, curve.decay * servers);
+        let power = (2.0 * (servers + 1.0)).sqrt() - 1.0;
+        // Near and past full load the queue is a random walk, which has only until help comes to get too long.
+        let time = 0.35 * self.lag / service_time;
+        let width = ((2.0 * time / decay).sqrt() + 0.3 * slack) / 1.7;
+        move |load| {
+            let utilization = load / capacity;
+            let shortfall = (slack - (utilization - 1.0) * time) / width;
+            let reached = if shortfall < -6.0 { 1.0 } else { 1.0 / (1.0 + shortfall.min(50.0).exp()) };
+            if utilization >= 1.0 {
+                return reached;
+            }
+            // Sakasegawa's approximation of the chance to wait, and the exponential tail of the wait.
+            reached.min((power * utilization.ln() - decay * (1.0 - utilization) * slack).exp())
+        }
     }
 
-    /// `load` counts busy workers.
-    pub fn share(&self, load: f64, replicas: f64, service_time: f64) -> f64 {
-        self.share_on(&self.best, load, replicas, service_time)
+    /// The share that is late as a function of the load, which counts busy workers.
+    pub fn share(&self, replicas: f64, service_time: f64) -> impl Fn(f64) -> f64 + use<> {
+        self.share_on(&self.best, replicas, service_time)
     }
 
     pub fn observe(&mut self, now: &Observation, missed: f64, service_time: f64) {
-        let (rate, ready) = (now.rate.unwrap_or(0.0), f64::from(now.ready));
-        let pace = -(-now.interval / (50.0 * service_time).max(10.0)).exp_m1();
-        let (mean_rate, mean_ready) = self.recent.get_or_insert((rate, ready));
-        *mean_rate += (rate - *mean_rate) * pace;
-        *mean_ready += (ready - *mean_ready) * pace;
-        let (load, replicas) = (*mean_rate * service_time, *mean_ready);
-        // What is left of an overload says nothing about the load that follows it.
-        let is_full = load.max(0.9 * rate * service_time) >= 0.98 * replicas.min(ready) * self.workers;
-        self.overloaded = is_full || (self.overloaded && missed > 0.5 * (1.0 - self.slo.share));
-        let requests = now.ended().unwrap_or(0.0) * now.interval;
-        if self.overloaded || requests == 0.0 || now.within.or(now.p99).is_none() {
+        let (rate, requests) = (now.rate.unwrap_or(0.0), now.ended().unwrap_or(0.0) * now.interval);
+        let spell = &mut self.spell;
+        spell.seconds += now.interval;
+        spell.arrived += rate * now.interval;
+        spell.replica_seconds +=
+            f64::from(self.ready.replace(now.ready).unwrap_or(now.ready).min(now.ready)) * now.interval;
+        spell.ended += requests;
+        spell.missed += missed * requests;
+        if spell.seconds < (30.0 * service_time).max(SHORTEST_SPELL) {
             return;
         }
-        let kept = (-now.interval / MEMORY).exp();
-        let doubt =
-            1.0 / (1.0 + 1e3 * self.share(load, replicas, service_time) / (1.0 - self.slo.share).max(1e-6)).sqrt();
-        self.calm = (self.calm.0 * kept + doubt * missed * requests, self.calm.1 * kept + doubt * requests);
-        let unavoidable = ((self.calm.0 + 0.1) / (self.calm.1 + 100.0)).min(0.99);
+        let spell = std::mem::take(spell);
+        let (load, replicas) = (spell.arrived * service_time / spell.seconds, spell.replica_seconds / spell.seconds);
+        // What is left of an overload says nothing about the load that follows it.
+        let is_full = load.max(0.9 * rate * service_time) >= 0.97 * replicas * self.workers;
+        let is_backlog = self.overloaded && spell.missed > (self.unavoidable() + 0.01) * spell.ended;
+        self.overloaded = is_full || is_backlog;
+        if !self.overloaded && spell.ended > 0.0 && now.within.or(now.p99).is_some() {
+            self.score(&spell, load, replicas, service_time);
+        }
+    }
+
+    /// The share of requests that are late at any size.
+    fn unavoidable(&self) -> f64 {
+        ((self.calm.0 + 0.1) / (self.calm.1 + 100.0)).min(0.99)
+    }
+
+    fn score(&mut self, spell: &Spell, load: f64, replicas: f64, service_time: f64) {
+        let kept = (-spell.seconds / MEMORY).exp();
+        let calmness =
+            1.0 / (1.0 + 1e3 * self.share(replicas, service_time)(load) / (1.0 - self.slo.share).max(1e-6)).sqrt();
+        self.calm = (self.calm.0 * kept + calmness * spell.missed, self.calm.1 * kept + calmness * spell.ended);
+        let (unavoidable, missed) = (self.unavoidable(), spell.missed / spell.ended);
+        // Misses come in runs, so a spell counts for far fewer requests than it holds.
+        let evidence = spell.ended.min(spell.seconds / service_time);
         let mut curves = std::mem::take(&mut self.curves);
         for curve in &mut curves {
-            let share = self.share_on(curve, load, replicas, service_time).min(0.99);
-            let share = unavoidable + (1.0 - unavoidable) * share;
-            // Misses come in runs, so an interval counts for far fewer requests than it holds.
-            let evidence = requests.min(now.interval / service_time);
+            let share =
+                unavoidable + (1.0 - unavoidable) * self.share_on(curve, replicas, service_time)(load).min(0.99);
             curve.score = curve.score * kept + evidence * (missed * share.ln() + (1.0 - missed) * (-share).ln_1p());
         }
-        let standing = |curve: &&Curve| curve.score - curve.pooling - (curve.decay / 0.6).ln().abs();
-        self.best =
-            curves.iter().max_by(|one, other| standing(one).total_cmp(&standing(other))).map_or(self.best, |c| *c);
+        let standing =
+            |own: &&Curve| own.score - (own.pooling - LIKELY.pooling).abs() - (own.decay - LIKELY.decay).abs();
+        self.best = *curves.iter().max_by(|one, other| standing(one).total_cmp(&standing(other))).unwrap_or(&LIKELY);
         self.curves = curves;
     }
 }

@@ -3,6 +3,7 @@
 //! It forecasts the load one start-up ahead, works out the requests that each size would miss over the forecast's
 //! own errors, and takes the size at which replicas plus misses cost least. The error budget sets a miss's price.
 
+mod blend;
 mod budget;
 mod forecast;
 mod lateness;
@@ -15,15 +16,14 @@ use super::{Control, Controller, Decision, Deployment, Observation};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::units::Quantity;
 
-pub fn knob(name: &str, usual: f64) -> f64 {
-    static ALL: std::sync::LazyLock<Vec<(String, f64)>> = std::sync::LazyLock::new(|| {
-        std::env::vars().filter_map(|(k, v)| Some((k.strip_prefix("K_")?.to_owned(), v.parse().ok()?))).collect()
-    });
-    ALL.iter().find(|(own, _)| own == name).map_or(usual, |own| own.1)
-}
-
 /// A service that may scale to zero does so after this many idle seconds.
 const IDLE_TIME: f64 = 900.0;
+/// However fast replicas start, a surge takes about this many seconds to be seen and met.
+const LEAST_LAG: f64 = 15.0;
+/// A replica is added only if it earns this much more than its cost, and removed only if it earns this much less.
+const FRICTION: f64 = 0.33;
+/// How much the present load counts beside the forecast, since a replica that is removed goes at once.
+const PRESENT_WEIGHT: f64 = 0.2;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Auto {
@@ -47,7 +47,7 @@ impl Controller for Auto {
                 .at(&["service"], "has no `slo`")
                 .help("give the service one, such as `slo: { share: 99%, within: 500ms }`")
         })?;
-        let lag = deployment.startup + self.period;
+        let lag = (deployment.startup + self.period).max(LEAST_LAG);
         Ok(Box::new(Running {
             deployment: *deployment,
             caution: self.caution,
@@ -74,33 +74,47 @@ struct Running {
 }
 
 impl Running {
+    /// The size that ends an overload at the least cost, if requests will be late by the time that help comes.
+    fn rescue(&self, now: &Observation, service_time: f64) -> Option<u32> {
+        let each = f64::from(self.deployment.workers) / service_time;
+        let (latest, ready) = (now.rate?, f64::from(now.ready));
+        // Every second counts, so the latest count is believed as far as chance allows.
+        let rate = self.forecast.present().max(latest - 0.5 * (latest / now.interval).sqrt());
+        let backlog = now.queue.unwrap_or(0.0) + 0.7 * (rate - ready * each).max(0.0) * self.deployment.startup;
+        // Spare capacity x shortens the time of misses as backlog / x, and is paid for while it starts. Once it can
+        // take every new request, more gains little.
+        let best = (self.caution * self.budget.price() * rate * backlog / self.lag).sqrt();
+        let spare = best.min(1.3 * rate.max(backlog / self.lag));
+        let is_late = backlog > self.lateness.tolerable_queue(ready, rate, service_time);
+        is_late.then(|| ((rate + spare) / each).ceil() as u32)
+    }
+
     /// The sizes between which neither adding nor removing a replica pays.
-    fn best_sizes(&self, service_time: f64, backlog: f64) -> (u32, u32) {
+    fn best_sizes(&self, service_time: f64) -> (u32, u32) {
         let workers = f64::from(self.deployment.workers);
-        let load = |rate: f64| (rate + backlog) * service_time;
+        let load = |rate: f64| rate * service_time;
         let price = self.caution * self.budget.price() / workers;
         let outcomes = self.forecast.outcomes();
         let present = load(self.forecast.present());
-        let friction = knob("friction", 0.3);
-        let mut size = (present.max(load(self.forecast.expected())) / workers * knob("floor", 1.0)).ceil().max(1.0);
+        let mut size = (present.max(load(self.forecast.expected())) / workers).ceil().max(1.0);
         let mut best = [(f64::INFINITY, size); 2];
         let step = (size / 100.0).ceil();
         for tried in 0.. {
-            let mut misses = 0.0;
+            let (late, mut misses) = (self.lateness.share(size, service_time), 0.0);
             for &(rate, chance) in &outcomes {
-                let share = self.lateness.share(load(rate), size, service_time);
+                let share = late(load(rate));
                 misses += chance * load(rate) * share;
-                if share < 1e-7 {
+                if price * load(rate) * share < 0.01 {
                     break;
                 }
             }
-            let misses = misses.max(knob("present", 0.3) * present * self.lateness.share(present, size, service_time));
-            for (best, rent) in best.iter_mut().zip([1.0 + friction, 1.0 - friction]) {
+            let misses = misses.max(PRESENT_WEIGHT * present * late(present));
+            for (best, rent) in best.iter_mut().zip([1.0 + FRICTION, 1.0 - FRICTION]) {
                 let cost = rent * size + price * misses;
                 *best = if cost < best.0 { (cost, size) } else { *best };
             }
             size += step * f64::from(1 + tried / 32).powi(2);
-            if size * (1.0 - friction) >= best[1].0 || size > 2.0 * f64::from(self.deployment.max_replicas) {
+            if size * (1.0 - FRICTION) >= best[1].0 || size > 2.0 * f64::from(self.deployment.max_replicas) {
                 break;
             }
         }
@@ -127,23 +141,22 @@ impl Control for Running {
         };
         self.lateness.observe(now, missed, service_time);
 
-        let tolerable = self.lateness.tolerable_queue(f64::from(now.ready), service_time);
-        let backlog = (now.queue.unwrap_or(0.0) - tolerable).max(0.0) / (self.lag.max(15.0) * knob("drain", 2.0));
-        let (least, most) = self.best_sizes(service_time, backlog);
-        let wanted = now.replicas.clamp(least, most);
+        let (least, most) = self.best_sizes(service_time);
+        let rescue = self.rescue(now, service_time).filter(|rescue| *rescue > now.replicas.clamp(least, most));
+        let wanted = rescue.unwrap_or(now.replicas.clamp(least, most));
         let mut reason = format!(
             "expects {} at {} each{}, with {} of the error budget left",
             Quantity::rate(self.forecast.expected()),
             Quantity::seconds(service_time),
-            if backlog > 0.0 { " and a backlog" } else { "" },
+            if rescue.is_some() { " and a backlog" } else { "" },
             Quantity::share((self.budget.left() * 100.0).round() / 100.0),
         );
         let replicas = match self.demand.ceiling() {
-            Some(ceiling) => {
+            Some(ceiling) if rescue.is_some() || ceiling > wanted || missed > 0.5 => {
                 reason += &format!("; requests are slow, and no more than {ceiling} replicas are known to help");
                 ceiling
             }
-            None => wanted,
+            _ => wanted,
         };
         Ok(Decision { replicas, reason })
     }

@@ -1,0 +1,50 @@
+//! `auto` on services and traffic that differ widely.
+
+use super::mean_between;
+use crate::support::plan;
+
+#[test]
+fn it_holds_the_slo_for_less_than_a_cautious_hpa() {
+    for service in [
+        "workers: 2, time: lognormal(mean: 2s, cv: 0.7), startup: 30s, balance: \"least_conn\"",
+        "workers: 2, time: lognormal(mean: 2s, cv: 0.7), startup: 10min, balance: \"least_conn\"",
+        "workers: 1, time: exponential(mean: 1s), startup: 30s, balance: \"random\"",
+        "workers: 4, time: lognormal(mean: 1s, cv: 2), startup: 30s, balance: \"round_robin\"",
+    ] {
+        let shown = plan(&format!(
+            "service api {{ {service}, slo: {{ share: 99%, within: 12s }} }}
+             workload day = concat([ramp(3/s, 9/s, duration: 3h), ramp(9/s, 3/s, duration: 3h)])
+             show simulate(api, day, auto())
+             show simulate(api, day, hpa(target: 40%))"
+        ))
+        .shown();
+        let [own, rival] = [0, 1].map(|place| shown[place]["replica_hours"].as_f64().unwrap());
+        assert!(shown[0]["slo_met"] == true && own < 0.85 * rival, "{service}: {} {own} {rival}", shown[0]["within"]);
+    }
+}
+
+#[test]
+fn it_meets_a_tenfold_surge_within_three_start_ups() {
+    let shown = plan(
+        "service api { time: exponential(mean: 1s), balance: \"least_conn\", startup: 30s, slo: { share: 99%, within: 8s } }
+         show simulate(api, concat([constant(4/s, duration: 30min), constant(40/s, duration: 20min)]), auto()).timeline",
+    )
+    .shown();
+    assert!(mean_between(&shown[0], "ready", 1860.0, 1890.0).as_f64() > Some(40.0));
+    assert!(mean_between(&shown[0], "within", 2100.0, 3000.0).as_f64() > Some(0.99));
+    assert!(mean_between(&shown[0], "ready", 2700.0, 3000.0).as_f64() < Some(90.0));
+}
+
+#[test]
+fn an_slo_that_no_size_can_meet_is_not_chased() {
+    let shown = plan(
+        "service api { time: exponential(mean: 1s), balance: \"least_conn\", slo: { share: 99%, within: 1s } }
+         show simulate(api, constant(5/s, duration: 4h), auto()).peak_replicas",
+    );
+    assert!(shown.shown()[0].as_u64() < Some(30));
+}
+
+#[test]
+fn it_needs_an_slo() {
+    plan("service api { time: 1s }\nshow simulate(api, constant(1/s, duration: 1min), auto())").refused("with an SLO");
+}
