@@ -11,6 +11,7 @@ const LONGEST_MEMORY: f64 = 1800.0;
 const INFLATED: f64 = 1.5;
 /// A trial adds this share of replicas, to see whether more gets done.
 const TRIAL_GROWTH: f64 = 1.5;
+const MOST_RISE: f64 = 2.5;
 const FIRST_PAUSE: f64 = 300.0;
 const LONGEST_PAUSE: f64 = 3600.0;
 
@@ -99,7 +100,7 @@ impl Demand {
         let inflated =
             self.usual.each().is_some_and(|usual| self.latest.work > INFLATED * usual * self.latest.requests);
         let own_limit = now.cpu.is_some_and(|cores| cores > 0.7 * self.deployment.cpu_request * f64::from(now.ready));
-        if !inflated || content || own_limit {
+        if !inflated || (content && !failing) || own_limit {
             self.doubt = None;
             if !failing || self.usual.each().is_none() {
                 self.usual.add(work, if failing { ended } else { requests }, requests / USUAL_REQUESTS + aging);
@@ -134,7 +135,7 @@ impl Demand {
             },
             false => Yield::default(),
         };
-        if own.seconds < 20.0 || (own.answered < 100.0 && own.seconds < 120.0) {
+        if own.seconds < 20.0 || (own.answered < 300.0 && own.seconds < 120.0) {
             return;
         }
         let measured = std::mem::take(own);
@@ -148,8 +149,12 @@ impl Demand {
                     figure(&measured) / measured.seconds / (figure(&before).max(1.0) / before.seconds)
                 };
                 let grown = growth(|own| own.replica_seconds);
-                if grown > 1.1 && growth(|own| own.answered) > grown.sqrt() {
-                    (self.usual, self.doubt) = (self.latest, None);
+                let chance = (1.0 / before.answered.max(1.0) + 1.0 / measured.answered.max(1.0)).sqrt();
+                if grown > 1.1 && growth(|own| own.answered).ln() > (grown.ln() / 2.0).max(2.5 * chance) {
+                    // The latest time may include work lost to timeouts, so it is believed only a step at a time.
+                    let rise = self.latest.each().zip(self.usual.each()).map_or(1.0, |(latest, usual)| latest / usual);
+                    self.usual.work *= rise.min(MOST_RISE);
+                    self.doubt = None;
                 } else {
                     doubt.next_trial = now.time + doubt.pause;
                     doubt.pause = (2.0 * doubt.pause).min(LONGEST_PAUSE);

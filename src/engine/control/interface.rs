@@ -58,6 +58,9 @@ pub struct Deployment {
     pub slo: Option<Slo>,
     /// Cores for each replica.
     pub cpu_request: f64,
+    /// The cores at which a replica is throttled, if that comes before all its workers are busy, with the requests
+    /// that it can then work on at full speed.
+    pub throttle: Option<(f64, f64)>,
     /// How old metrics would be when an HPA got them. Zero where observations are real, and so as late as they were.
     pub metric_delay: f64,
 }
@@ -73,6 +76,11 @@ impl Deployment {
             startup: service.startup.mean(),
             slo: service.slo,
             cpu_request: overrides.cpu_request.unwrap_or(service.cpu_request()),
+            throttle: service
+                .cpu
+                .limit
+                .map(|limit| (limit, service.full_speed_requests()))
+                .filter(|(_, requests)| *requests < f64::from(service.workers)),
             metric_delay: 0.0,
         }
     }

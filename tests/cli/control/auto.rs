@@ -9,6 +9,7 @@ fn it_holds_the_slo_for_less_than_a_cautious_hpa() {
         "workers: 2, time: lognormal(mean: 2s, cv: 0.7), startup: 30s, balance: \"least_conn\"",
         "workers: 2, time: lognormal(mean: 2s, cv: 0.7), startup: 10min, balance: \"least_conn\"",
         "workers: 1, time: exponential(mean: 1s), startup: 30s, balance: \"random\"",
+        "workers: 20, cpu_limit: 1cpu, time: exponential(mean: 1s), startup: 30s, balance: \"least_conn\"",
         "workers: 4, time: lognormal(mean: 1s, cv: 2), startup: 30s, balance: \"round_robin\"",
     ] {
         let shown = plan(&format!(

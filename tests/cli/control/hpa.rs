@@ -80,9 +80,9 @@ fn a_manifest_is_picked_by_name_and_nothing_is_dropped_in_silence() {
 fn the_manifests_limits_win_and_the_result_says_so() {
     let ran = Folder::with("h.yaml", TWO).plan(
         "service api { time: 1s, max_replicas: 50 }
-         show simulate(api, constant(4/s, duration: 10min), hpa(\"h.yaml\", name: \"old\"))",
+         show compare(api, constant(4/s, duration: 10min), [hpa(\"h.yaml\", name: \"old\")], runs: 2)",
     );
-    assert_eq!(ran.shown()[0]["peak_replicas"], 5);
+    assert_eq!(ran.shown()[0][0]["replicas"], 5.0);
     assert!(ran.stdout.contains("`max_replicas` of 5 is used, and not the service's 50"));
 }
 

@@ -6,14 +6,14 @@ use crate::support::{assert_near, plan};
 #[test]
 fn pas_settles_at_its_setpoint_after_a_step_in_load() {
     // Random routing makes M/M/1 queues, which answer in twice the service time when they are half busy.
-    for controller in ["pas(setpoint: 400ms)", "pas(setpoint: 400ms, kp: 0.001, ki: 0.0000025, kd: 0.0025)"] {
+    for controller in ["pas(setpoint: 100ms)", "pas(setpoint: 100ms, kp: 0.004, ki: 0.00001, kd: 0.01)"] {
         let shown = plan(&format!(
-            "service api {{ time: exponential(mean: 200ms), balance: \"random\", startup: 10s }}
-             show simulate(api, steps([50/s, 75/s], each: 1h), {controller}).timeline"
+            "service api {{ time: exponential(mean: 50ms), balance: \"random\", startup: 10s }}
+             show simulate(api, steps([200/s, 300/s], each: 1h), {controller}).timeline"
         ))
         .shown();
         for (from, replicas) in [(1800.0, 20.0), (5400.0, 30.0)] {
-            assert_near(&mean_between(&shown[0], "mean", from, from + 1800.0), 0.4, 0.05);
+            assert_near(&mean_between(&shown[0], "mean", from, from + 1800.0), 0.1, 0.05);
             assert_near(&mean_between(&shown[0], "ready", from, from + 1800.0), replicas, 0.05);
         }
     }

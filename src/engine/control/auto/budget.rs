@@ -14,10 +14,14 @@ const RESERVE_SHARE: f64 = 0.3;
 const MOST_DEBT: f64 = 6.0;
 const MOST_SAVED: f64 = 20.0;
 /// With nothing in reserve, the whole budget is worth this share of the replicas that the load keeps busy.
-const FULL_PRICE: f64 = 0.65;
+const FULL_PRICE: f64 = 0.22;
 /// The gains of the loop from the reserve to the logarithm of the price.
-const PROPORTIONAL: f64 = 0.3;
+const PROPORTIONAL: f64 = 0.14;
 const INTEGRAL: f64 = 0.002;
+/// The further gain in debt, and past the reserve.
+const STEEPER: f64 = 0.25;
+/// The gain on the unspent share of the budget, past the share to reserve.
+const PLENTY: f64 = 2.2;
 const MOST_TRIM: f64 = 2.0;
 
 pub(super) struct Budget {
@@ -78,6 +82,9 @@ impl Budget {
     /// The workers that it is worth keeping to save one worker's requests from missing.
     pub fn price(&self) -> f64 {
         let reserve = (self.balance / self.surprise()).clamp(-MOST_DEBT, MOST_SAVED);
-        FULL_PRICE * (self.trim - PROPORTIONAL * reserve).exp() / self.allowed
+        // A surprise costs the same in a short run as in a long one, but only a long one can save up for it.
+        let plenty = (self.left() - RESERVE_SHARE).max(0.0);
+        let alarm = (-reserve).max(0.0) - (reserve - RESERVE).max(0.0);
+        FULL_PRICE * (self.trim - PROPORTIONAL * reserve + STEEPER * alarm - PLENTY * plenty).exp() / self.allowed
     }
 }

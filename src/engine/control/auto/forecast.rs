@@ -13,10 +13,10 @@ const USUAL: usize = 5;
 const ERROR_MEMORIES: [(f64, f64); 2] = [(6.0, 0.4), (200.0, 0.6)];
 /// A difference of more spreads than this is a change of level, and no measure of everyday variation.
 const SHIFT: f64 = 6.0;
-/// A dip may end at any moment, so this share of it is not counted on.
-const DOUBT_IN_A_DIP: f64 = 0.35;
+/// A dip may end at any moment, so this share of it is not counted on, unless the traffic is smooth.
+const DOUBT_IN_A_DIP: f64 = 0.25;
 /// For this many horizons, and at most these seconds, traffic is new and may well double.
-const NEW_FOR: (f64, f64) = (40.0, 7200.0);
+const NEW_FOR: (f64, f64) = (12.0, 3600.0);
 const SPREAD_WHEN_NEW: f64 = 0.15;
 const SHORTEST_SPAN: f64 = 15.0;
 
@@ -60,6 +60,9 @@ pub(super) struct Forecast {
     judged: f64,
     chances: [f64; OUTCOMES],
     predicted: f64,
+    latest: f64,
+    /// The median step between the roots of two rates in a row.
+    jitter: f64,
 }
 
 impl Forecast {
@@ -77,14 +80,21 @@ impl Forecast {
             judged: 0.0,
             chances: chances(),
             predicted: 0.0,
+            latest: 0.0,
+            jitter: 0.0,
         }
+    }
+
+    /// The error that a perfect forecast of Poisson arrivals would have.
+    fn chance(&self) -> f64 {
+        0.5 / self.span.sqrt()
     }
 
     /// The standard deviation of an error: at least that of Poisson arrivals, and a guess until some have been seen.
     fn spread(&self) -> f64 {
         let mean: f64 = self.errors.iter().zip(ERROR_MEMORIES).map(|(error, (_, weight))| error * weight).sum();
         let unknown = self.horizon / (self.horizon + self.judged);
-        (unknown * 0.05 * self.predicted + (1.0 - unknown) * 1.25 * mean).max(0.5 / self.span.sqrt())
+        (unknown * 0.05 * self.predicted + (1.0 - unknown) * 1.25 * mean).max(self.chance())
     }
 
     fn average(&mut self, interval: f64, rate: f64) {
@@ -101,6 +111,9 @@ impl Forecast {
     }
 
     pub fn observe(&mut self, time: f64, interval: f64, rate: f64) {
+        let step = (rate.sqrt() - std::mem::replace(&mut self.latest, rate).sqrt()).abs();
+        let pace = (3.0 * interval / (self.seconds + interval)).clamp(0.02, 0.5);
+        self.jitter = (self.jitter * if step > self.jitter { pace } else { -pace }.exp()).max(0.4 / interval.sqrt());
         self.average(interval, rate);
         let total = self.counts.back().map_or(0.0, |(_, total)| *total) + rate * interval;
         self.counts.push_back((time, total));
@@ -130,9 +143,9 @@ impl Forecast {
         self.blend.learn(made.inputs, outcome, made.spread.max(error / 3.0).max(widest / 5.0), horizons);
     }
 
-    /// The rate now.
+    /// The rate now. Every second counts in a surge, so the latest count is believed as far as its jitter allows.
     pub fn present(&self) -> f64 {
-        self.averages[0]
+        (self.latest.sqrt() - 1.5 * self.jitter).max(0.0).powi(2).max(self.averages[BASE].min(self.latest))
     }
 
     pub fn expected(&self) -> f64 {
@@ -143,7 +156,9 @@ impl Forecast {
     pub fn outcomes(&self) -> [(f64, f64); OUTCOMES] {
         let newness = (1.0 - self.seconds / (NEW_FOR.0 * self.horizon).min(NEW_FOR.1)).max(0.0);
         let spread = self.spread().max(SPREAD_WHEN_NEW * newness.sqrt() * self.predicted);
-        let middle = self.predicted + DOUBT_IN_A_DIP * (self.averages[USUAL].sqrt() - self.predicted).max(0.0);
+        let middle = self.predicted
+            + DOUBT_IN_A_DIP
+                * (self.averages[USUAL].sqrt() - self.predicted).max(0.0).min(3.0 * (spread - self.chance()));
         std::array::from_fn(|place| ((middle + spread * error_at(place)).max(0.0).powi(2), self.chances[place]))
     }
 }

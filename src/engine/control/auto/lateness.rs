@@ -13,6 +13,8 @@ const DECAYS: [f64; 12] = [0.02, 0.05, 0.1, 0.17, 0.27, 0.4, 0.6, 0.85, 1.2, 1.7
 /// The seconds over which evidence fades.
 const MEMORY: f64 = 6.0 * 3600.0;
 const SHORTEST_SPELL: f64 = 15.0;
+/// After this many observations in a row with no queue, waiting is not what makes requests late.
+const CLEAR_AFTER: u32 = 24;
 
 #[derive(Clone, Copy)]
 struct Curve {
@@ -46,6 +48,8 @@ pub(super) struct Lateness {
     spell: Spell,
     ready: Option<u32>,
     overloaded: bool,
+    /// The observations still to pass with no queue before it counts as clear.
+    queued: u32,
 }
 
 impl Lateness {
@@ -63,6 +67,7 @@ impl Lateness {
             spell: Spell::default(),
             ready: None,
             overloaded: false,
+            queued: 0,
         }
     }
 
@@ -103,6 +108,7 @@ impl Lateness {
 
     pub fn observe(&mut self, now: &Observation, missed: f64, service_time: f64) {
         let (rate, requests) = (now.rate.unwrap_or(0.0), now.ended().unwrap_or(0.0) * now.interval);
+        self.queued = if now.queue == Some(0.0) { self.queued.saturating_sub(1) } else { CLEAR_AFTER };
         let spell = &mut self.spell;
         spell.seconds += now.interval;
         spell.arrived += rate * now.interval;
@@ -130,11 +136,15 @@ impl Lateness {
     }
 
     fn score(&mut self, spell: &Spell, load: f64, replicas: f64, service_time: f64) {
+        let (allowed, is_clear) = ((1.0 - self.slo.share).max(1e-6), self.queued == 0);
         let kept = (-spell.seconds / MEMORY).exp();
-        let calmness =
-            1.0 / (1.0 + 1e3 * self.share(replicas, service_time)(load) / (1.0 - self.slo.share).max(1e-6)).sqrt();
+        let expected = if is_clear { 0.0 } else { self.share(replicas, service_time)(load) };
+        let calmness = 1.0 / (1.0 + 1e3 * expected / allowed).sqrt();
         self.calm = (self.calm.0 * kept + calmness * spell.missed, self.calm.1 * kept + calmness * spell.ended);
-        let (unavoidable, missed) = (self.unavoidable(), spell.missed / spell.ended);
+        let (unavoidable, missed) =
+            if is_clear { (1e-9, 0.0) } else { (self.unavoidable(), spell.missed / spell.ended) };
+        // If the SLO is missed with no queue at all, the curves were blamed for what no size can mend.
+        let kept = if is_clear && self.unavoidable() > allowed { 0.5 } else { kept };
         // Misses come in runs, so a spell counts for far fewer requests than it holds.
         let evidence = spell.ended.min(spell.seconds / service_time);
         let mut curves = std::mem::take(&mut self.curves);

@@ -18,12 +18,12 @@ use crate::units::Quantity;
 
 /// A service that may scale to zero does so after this many idle seconds.
 const IDLE_TIME: f64 = 900.0;
+/// For these first seconds it knows too little to go below the size that it found.
+const SETTLING: f64 = 180.0;
 /// However fast replicas start, a surge takes about this many seconds to be seen and met.
 const LEAST_LAG: f64 = 15.0;
 /// A replica is added only if it earns this much more than its cost, and removed only if it earns this much less.
 const FRICTION: f64 = 0.33;
-/// How much the present load counts beside the forecast, since a replica that is removed goes at once.
-const PRESENT_WEIGHT: f64 = 0.2;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Auto {
@@ -47,9 +47,17 @@ impl Controller for Auto {
                 .at(&["service"], "has no `slo`")
                 .help("give the service one, such as `slo: { share: 99%, within: 500ms }`")
         })?;
+        let workers = f64::from(deployment.workers);
+        let deployment = &match deployment.throttle {
+            Some((limit, requests)) => {
+                Deployment { workers: (requests as u32).max(1), cpu_request: limit, ..*deployment }
+            }
+            None => *deployment,
+        };
         let lag = (deployment.startup + self.period).max(LEAST_LAG);
         Ok(Box::new(Running {
             deployment: *deployment,
+            real_workers: workers,
             caution: self.caution,
             lag,
             demand: Demand::new(deployment),
@@ -57,12 +65,15 @@ impl Controller for Auto {
             lateness: Lateness::new(slo, deployment.workers, lag),
             budget: Budget::new(slo, lag),
             active_at: 0.0,
+            first: None,
         }))
     }
 }
 
 struct Running {
+    /// Under a CPU limit, its workers are the requests that a replica can work on at full speed.
     deployment: Deployment,
+    real_workers: f64,
     caution: f64,
     /// The seconds from a change in load to the replicas that answer it.
     lag: f64,
@@ -71,15 +82,28 @@ struct Running {
     lateness: Lateness,
     budget: Budget,
     active_at: f64,
+    /// The time and the size at the first measurement.
+    first: Option<(f64, u32)>,
 }
 
 impl Running {
+    /// Under a CPU limit, requests wait inside their workers. This counts them as a queue for the CPU instead.
+    fn unthrottled(&self, now: &Observation) -> Observation {
+        let Some(((limit, _), cores)) = self.deployment.throttle.zip(now.cpu) else { return *now };
+        let full_replicas = (cores / limit).max(now.busy.unwrap_or(0.0) / self.real_workers);
+        let busy = full_replicas * f64::from(self.deployment.workers);
+        let room = f64::from(now.ready) * f64::from(self.deployment.workers);
+        Observation {
+            busy: Some(busy),
+            queue: now.in_flight.map(|all| (all - room).max(now.queue.unwrap_or(0.0))),
+            ..*now
+        }
+    }
+
     /// The size that ends an overload at the least cost, if requests will be late by the time that help comes.
     fn rescue(&self, now: &Observation, service_time: f64) -> Option<u32> {
         let each = f64::from(self.deployment.workers) / service_time;
-        let (latest, ready) = (now.rate?, f64::from(now.ready));
-        // Every second counts, so the latest count is believed as far as chance allows.
-        let rate = self.forecast.present().max(latest - 0.5 * (latest / now.interval).sqrt());
+        let (rate, ready) = (self.forecast.present(), f64::from(now.ready));
         let backlog = now.queue.unwrap_or(0.0) + 0.7 * (rate - ready * each).max(0.0) * self.deployment.startup;
         // Spare capacity x shortens the time of misses as backlog / x, and is paid for while it starts. Once it can
         // take every new request, more gains little.
@@ -108,7 +132,8 @@ impl Running {
                     break;
                 }
             }
-            let misses = misses.max(PRESENT_WEIGHT * present * late(present));
+            // A replica that is removed goes at once, so the present load counts as well.
+            let misses = misses.max(present * late(present));
             for (best, rent) in best.iter_mut().zip([1.0 + FRICTION, 1.0 - FRICTION]) {
                 let cost = rent * size + price * misses;
                 *best = if cost < best.0 { (cost, size) } else { *best };
@@ -124,6 +149,7 @@ impl Running {
 
 impl Control for Running {
     fn decide(&mut self, now: &Observation) -> Result<Decision> {
+        let now = &self.unthrottled(now);
         let hold = |replicas, reason: &str| Ok(Decision { replicas, reason: reason.into() });
         let Some(rate) = now.rate.filter(|_| now.interval > 0.0) else {
             return hold(now.replicas, "the rate of requests is not known");
@@ -142,6 +168,9 @@ impl Control for Running {
         self.lateness.observe(now, missed, service_time);
 
         let (least, most) = self.best_sizes(service_time);
+        let (started, first_size) = *self.first.get_or_insert((now.time, now.replicas));
+        let floor = if now.time - started < SETTLING { first_size } else { 0 };
+        let (least, most) = (least.max(floor), most.max(floor));
         let rescue = self.rescue(now, service_time).filter(|rescue| *rescue > now.replicas.clamp(least, most));
         let wanted = rescue.unwrap_or(now.replicas.clamp(least, most));
         let mut reason = format!(
