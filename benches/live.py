@@ -15,7 +15,10 @@ from pathlib import Path
 
 from harness import LOADLINE, measure, report, written
 
-CONTROL = "service api { workers: 8, time: 40ms, slo: { share: 99%, within: 1s } }\ncontroller chosen = auto(period: 1s)"
+CONTROL = """
+service api { workers: 8, time: 40ms, slo: { share: 99%, within: 1s } }
+controller chosen = auto(period: 1s)
+"""
 WANTED_RATE = 100_000
 CHUNK = 1000
 CONNECTIONS = 64
@@ -44,7 +47,7 @@ def intake(feed: str, count: int) -> tuple[float, float, int, float]:
     """
     log = written("access.log", "")
     flags = {"syslog": ["--syslog", "0"], "follow": ["--follow", str(log)], "stdin": []}[feed]
-    command = [str(LOADLINE), "control", str(written("control.plan", CONTROL)), "--metrics", "0", "--zone", "UTC", *flags]
+    command = [str(LOADLINE), "control", str(written("control.plan", CONTROL)), "--metrics=0", "--zone=UTC", *flags]
     with (
         subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as control,
         socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as syslog,
@@ -87,7 +90,8 @@ def server() -> Iterator[str]:
         settings = written(
             "haproxy.cfg",
             "global\n nbthread 1\n maxconn 400\ndefaults\n mode http\n timeout client 30s\n"
-            f"frontend web\n bind fd@{listener.fileno()}\n http-request return status 200 content-type text/plain string ok\n",
+            f"frontend web\n bind fd@{listener.fileno()}\n"
+            " http-request return status 200 content-type text/plain string ok\n",
         )
         with subprocess.Popen(["haproxy", "-db", "-f", settings], pass_fds=[listener.fileno()]) as haproxy:
             try:
@@ -118,7 +122,8 @@ def main() -> None:
         (_, _, _, small), (rate, cpu, lost, peak) = intake(feed, 300_000), intake(feed, 3_000_000)
         figure = f"{rate:,.0f} lines/s, {cpu / 3:.2f} µs of CPU a line, {lost} lost"
         report(f"intake of 3 million lines, {feed}", figure, "100,000/s", rate >= WANTED_RATE and not lost)
-        report("its memory at a tenth of the lines, and at all", f"{small:.0f} MB, {peak:.0f} MB", "constant", peak < small + 5)
+        figure = f"{small:.0f} MB, {peak:.0f} MB"
+        report("its memory at a tenth of the lines, and at all", figure, "constant", peak < small + 5)
     generators: list[Callable[[str, int, bool], tuple[float, float]]] = [load, ab]
     with server() as url:
         for keep_alive, requests in [(True, REQUESTS), (False, REQUESTS // 5)]:

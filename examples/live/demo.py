@@ -20,8 +20,8 @@ from typing import Any
 
 HERE = Path(__file__).resolve().parent
 PLAN = HERE / "demo.plan"
-START_REPLICAS = 5
-MAX_REPLICAS = 16
+START_REPLICAS = 9
+MAX_REPLICAS = 20
 
 
 def program(name: str, *places: object) -> str:
@@ -69,7 +69,8 @@ def run_live(loadline: str, controller: str, seed: int, out: Path, as_json: bool
 
         scale = [sys.executable, "-S", str(HERE / "scale.py"), str(folder)]
         stack.callback(subprocess.run, [*scale, "scale", "0"])
-        subprocess.run([*scale, "scale", str(START_REPLICAS)], check=True, start_new_session=True, stderr=subprocess.DEVNULL)
+        start = [*scale, "scale", str(START_REPLICAS)]
+        subprocess.run(start, check=True, start_new_session=True, stderr=subprocess.DEVNULL)
         wait_for("The replicas", lambda: len(os.listdir(folder / "ready")) == START_REPLICAS)
 
         control = [loadline, "control", PLAN, "--controller", controller, "--syslog", syslog, "--apply"]
@@ -114,7 +115,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         out = flags.keep or Path(scratch)
         out.mkdir(parents=True, exist_ok=True)
-        print("The load doubles after 45 s and drops back after 90 s.", file=sys.stderr)
+        print("The load steps up after 45 s and drops back after 90 s.", file=sys.stderr)
         run_live(loadline, flags.controller, flags.seed, out, flags.json)
         print(compare(loadline, flags.controller, flags.seed, out), file=sys.stderr if flags.json else sys.stdout)
 

@@ -3,16 +3,13 @@
 It joins HAProxy when its start-up is over, and leaves once scale.py has removed its marker and its queue is empty.
 """
 
-import math
-import random
 import socket
 import sys
 import time
 from pathlib import Path
 
 STARTUP = 2.0
-MEAN_TIMES = {b"/item": 0.08, b"/search": 0.16}
-SIGMA = math.sqrt(math.log(1 + 0.3**2))
+SERVICE_TIME = 0.2
 POLL = 0.05
 
 
@@ -31,9 +28,8 @@ def serve_one(listener: socket.socket) -> bool:
         return False
     with client:
         try:
-            words = client.recv(4096).split()
-            mean = MEAN_TIMES.get(words[1], 0.1) if len(words) > 1 else 0.0
-            time.sleep(mean * random.lognormvariate(-(SIGMA**2) / 2, SIGMA))
+            client.recv(4096)
+            time.sleep(SERVICE_TIME)
             client.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 3\r\nConnection: close\r\n\r\nok\n")
         except OSError:
             pass  # The client has given up.

@@ -19,4 +19,5 @@ def shown(plan: str) -> Any:
 
 def decisions(rows: list[Row]) -> list[tuple[float, int, str]]:
     """What a controller decided, live or in a preview, without what then came of it."""
-    return [(row["time"], row["replicas"], row["reason"].split("; but ")[0]) for row in rows if row.get("action") != "hold"]
+    made = [row for row in rows if row.get("action") != "hold"]
+    return [(row["time"], row["replicas"], row["reason"].split("; but ")[0]) for row in made]

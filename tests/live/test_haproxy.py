@@ -20,7 +20,7 @@ def between(rows: list[Row], start: float, end: float, field: str) -> list[float
 
 
 class Steps(unittest.TestCase):
-    """30 requests a second of 100 ms keep 3 replicas busy; the 60 between 45 s and 90 s keep 6, and overload 5."""
+    """30 requests a second of 200 ms keep 6 replicas busy; the 50 between 45 s and 90 s keep 10, and overload 9."""
 
     folder: Path
     steps: dict[str, list[Row]]
@@ -32,9 +32,9 @@ class Steps(unittest.TestCase):
         cls.folder = Path(scratch.name)
         demos = []
         for name in CONTROLLERS:
-            command = [sys.executable, str(DEMO / "demo.py"), "--controller", name, "--json", "--keep", str(cls.folder / name)]
+            flags = [f"--controller={name}", "--json", f"--keep={cls.folder}/{name}"]
             with (cls.folder / f"{name}.jsonl").open("w") as output:
-                demos.append(subprocess.Popen(command, stdout=output))
+                demos.append(subprocess.Popen([sys.executable, DEMO / "demo.py", *flags], stdout=output))
             cls.addClassCleanup(demos[-1].wait)
             cls.addClassCleanup(demos[-1].terminate)
         assert [demo.wait(timeout=300) for demo in demos] == [0, 0]
@@ -44,21 +44,23 @@ class Steps(unittest.TestCase):
     def test_replicas_are_added_and_released(self) -> None:
         for name, steps in self.steps.items():
             with self.subTest(name, replicas=[step["from"] for step in steps]):
-                before, during = median(between(steps, 25, 45, "from")), median(between(steps, 60, 90, "from"))
-                self.assertGreaterEqual(during, max(7, before + 1))
-                self.assertLessEqual(min(between(steps, 100, 140, "from")), max(between(steps, 45, 95, "from")) - 2)
+                before, peak = min(between(steps, 0, 45, "from")), max(between(steps, 45, 95, "from"))
+                self.assertGreaterEqual(peak, before + 2)
+                self.assertGreaterEqual(median(between(steps, 60, 90, "from")), 11)
+                self.assertLessEqual(min(between(steps, 95, 140, "from")), peak - 2)
 
     def test_latency_comes_back_under_the_higher_load(self) -> None:
         for name in CONTROLLERS:
             sent = json.loads((self.folder / name / "load.json").read_text())
             with self.subTest(name, means=[row["mean"] for row in sent["timeline"]]):
-                # Without more replicas, it would be over 4 s by then.
-                self.assertLess(median(between(sent["timeline"], 70, 90, "mean")), 0.4)
+                # Without more replicas, it would be over 2 s by then.
+                self.assertLess(median(between(sent["timeline"], 70, 90, "mean")), 0.6)
                 self.assertLess(sent["unserved"], 0.01)
 
     def test_a_preview_of_the_recording_gives_the_live_decisions(self) -> None:
         for name, steps in self.steps.items():
-            previewed = shown(f'use "{DEMO}/demo.plan"\nshow preview({name}, "{self.folder / name}/recording.csv", service: shop)')
+            recording = self.folder / name / "recording.csv"
+            previewed = shown(f'use "{DEMO}/demo.plan"\nshow preview({name}, "{recording}", service: shop)')
             self.assertGreater(len(previewed), 60)
             self.assertEqual(decisions(previewed), decisions(steps))
 

@@ -16,7 +16,10 @@ from support import LOADLINE, PROJECT, Row, decisions, shown
 CONTROL_PLANE = str(PROJECT.parent / "shared/tools/local_kubernetes.sh")
 MANIFESTS = PROJECT / "examples/live/kubernetes"
 PATIENCE = 120
-PLAN = "service api { time: 100ms, max_replicas: 10 }\ncontroller four = schedule([{ from: 0s, replicas: 4 }], period: 1s)\n"
+PLAN = """
+service api { time: 100ms, max_replicas: 10 }
+controller four = schedule([{ from: 0s, replicas: 4 }], period: 1s)
+"""
 
 
 class Cluster(unittest.TestCase):
@@ -59,7 +62,7 @@ class Cluster(unittest.TestCase):
         self.addCleanup(control.terminate)
         self.lines: queue.Queue[str] = queue.Queue()
         self.steps: list[Row] = []
-        self.reader = threading.Thread(target=lambda lines: list(map(lines.put, control.stdout or [])), args=[self.lines])
+        self.reader = threading.Thread(target=lambda: list(map(self.lines.put, control.stdout or [])))
         self.reader.start()
         return control
 
