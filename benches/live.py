@@ -126,16 +126,19 @@ def main() -> None:
         report("its memory at a tenth of the lines, and at all", figure, "constant", peak < small + 5)
     generators: list[Callable[[str, int, bool], tuple[float, float]]] = [load, ab]
     with server() as url:
+        best = {}
         for keep_alive, requests in [(True, REQUESTS), (False, REQUESTS // 5)]:
             runs = [[send(url, requests, keep_alive) for send in generators] for _ in range(3)]
-            (own, own_cpu), (theirs, their_cpu) = (max(each) for each in zip(*runs))
-            report(
-                f"`load` beside `ab`, {'connections kept' if keep_alive else 'a connection each'}",
-                f"{own:,.0f}/s beside {theirs:,.0f}/s; "
-                f"{own_cpu / requests * 1e6:.1f} beside {their_cpu / requests * 1e6:.1f} µs of CPU a request",
-                "at least `ab`",
-                own >= theirs,
-            )
+            for send, each in zip(generators, zip(*runs)):
+                best[send, keep_alive] = (max(each)[0], max(each)[1] / requests * 1e6)
+    for title, own_keeps, they_keep in [
+        ("each with its defaults", True, False),
+        ("both keeping connections", True, True),
+        ("both with a connection for each request", False, False),
+    ]:
+        (own, own_cpu), (theirs, their_cpu) = best[load, own_keeps], best[ab, they_keep]
+        figure = f"{own:,.0f}/s beside {theirs:,.0f}/s; {own_cpu:.1f} beside {their_cpu:.1f} µs of CPU a request"
+        report(f"`load` beside `ab`, {title}", figure, "at least `ab`", own >= theirs)
 
 
 if __name__ == "__main__":

@@ -73,14 +73,17 @@ def run_live(loadline: str, controller: str, seed: int, out: Path, as_json: bool
         subprocess.run(start, check=True, start_new_session=True, stderr=subprocess.DEVNULL)
         wait_for("The replicas", lambda: len(os.listdir(folder / "ready")) == START_REPLICAS)
 
+        url, sent = f"http://127.0.0.1:{listener.getsockname()[1]}/", out / "sent.jsonl"
+        load = [loadline, "load", PLAN, url, "--seed", seed, "--log", sent, "--json"]
+        sending = stack.enter_context(running(load, stdout=stack.enter_context((out / "load.json").open("w"))))
+        # As in a simulation, the traffic is there for the whole of the controller's first period.
+        wait_for("`loadline load`", lambda: sent.exists() and sent.stat().st_size > 0)
+
         control = [loadline, "control", PLAN, "--controller", controller, "--syslog", syslog, "--apply"]
         control += ["--record", out / "recording.csv", *["--json"] * as_json, "--exec", scale[0], "--", *scale[1:]]
         stack.enter_context(running(control))
         wait_for("`loadline control`", (out / "recording.csv").exists)
-
-        url = f"http://127.0.0.1:{listener.getsockname()[1]}/"
-        load = [loadline, "load", PLAN, url, "--seed", seed, "--log", out / "sent.jsonl", "--json"]
-        if stack.enter_context(running(load, stdout=stack.enter_context((out / "load.json").open("w")))).wait():
+        if sending.wait():
             sys.exit("`loadline load` failed.")
 
 

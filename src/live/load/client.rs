@@ -6,6 +6,7 @@ use std::error::Error;
 use http_body_util::{BodyExt, Full};
 use hyper::body::{Bytes, Incoming};
 use hyper::client::conn::http1::{SendRequest, handshake};
+use hyper::header::{CONNECTION, HeaderValue};
 use hyper::{Request, Response, StatusCode, Uri};
 use hyper_util::rt::TokioIo;
 use tokio::io::{AsyncRead, AsyncWrite};
@@ -36,7 +37,11 @@ async fn speak(stream: impl AsyncRead + AsyncWrite + Unpin + 'static) -> Result<
 }
 
 impl Client {
-    pub fn new(target: Target, reuse: bool) -> Self {
+    pub fn new(mut target: Target, reuse: bool) -> Self {
+        if !reuse {
+            // The side that closes first cannot use the port again for a minute, and a client has few ports.
+            target.headers.insert(CONNECTION, HeaderValue::from_static("close"));
+        }
         Self { target, reuse, idle: RefCell::default(), opened: Cell::new(0) }
     }
 
