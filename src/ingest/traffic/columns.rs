@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::amounts::amount;
 use super::dates::{DateOrder, Instant, SECOND, from_epoch, parse_time};
+use super::titles::{time_unit, traffic_unit, words};
 use super::{Options, Unit, Values, shown, some_of};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::ingest::sheet::{Row, Sheet, loose, name_and_unit};
@@ -35,24 +36,6 @@ pub(super) const ROUTE: &[&str] = &["path", "route", "url", "uri", "endpoint"];
 pub(super) const UPSTREAM: &[&str] = &["upstream", "service", "backend"];
 pub(super) const SERVER: &[&str] = &["server", "replica", "pod", "instance"];
 
-/// The seconds in a unit of time.
-pub(super) fn time_unit(word: &str) -> Option<f64> {
-    Some(match &*word.to_lowercase() {
-        "ns" | "nanos" => 1e-9,
-        "us" | "µs" | "micros" => 1e-6,
-        "ms" | "msec" | "millis" | "milliseconds" => 1e-3,
-        "s" | "sec" | "secs" | "second" | "seconds" => 1.0,
-        "min" | "mins" | "minute" | "minutes" => 60.0,
-        "h" | "hour" | "hours" => 3600.0,
-        "day" | "days" => 86_400.0,
-        _ => return None,
-    })
-}
-
-fn words(title: &str) -> impl DoubleEndedIterator<Item = &str> {
-    title.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty())
-}
-
 /// The unit that ends a title such as `latency (ms)` or `arrival_s`.
 fn title_unit(title: &str) -> Option<f64> {
     words(title).next_back().and_then(time_unit)
@@ -67,39 +50,6 @@ fn timed_column(sheet: &Sheet, names: &[&str], taken: &[usize]) -> Option<usize>
     };
     let free = || (0..sheet.header().len()).filter(|column| !taken.contains(column));
     names.iter().find_map(|name| free().find(|column| is_named(&sheet.header()[*column], name)))
-}
-
-/// What a title, or the unit after a number, says of counts and rates.
-pub(super) fn traffic_unit(text: &str) -> Unit {
-    let (lower, plain) = (text.to_lowercase(), loose(text));
-    let has_word = |names: &[&str]| words(&lower).any(|word| names.contains(&word));
-    let per = lower.rsplit_once('/').map(|(_, unit)| unit).or(lower.rsplit_once("per").map(|(_, unit)| unit));
-    let per =
-        per.and_then(|unit| words(unit).next()).and_then(|unit| time_unit(unit).or((unit == "m").then_some(60.0)));
-    match per {
-        Some(seconds) => Unit::Per(seconds),
-        None if text.contains('%') => Unit::Percent,
-        None if has_word(&["rpm", "qpm", "reqpm"]) => Unit::Per(60.0),
-        None if has_word(&["rps", "qps", "tps", "reqps", "rate", "irate"]) || plain.ends_with("requestrate") => {
-            Unit::Per(1.0)
-        }
-        None if has_word(&[
-            "requests",
-            "count",
-            "counts",
-            "hits",
-            "calls",
-            "invocations",
-            "queries",
-            "increase",
-            "reqs",
-        ]) =>
-        {
-            Unit::Count
-        }
-        None if plain.contains("requestcount") => Unit::Count,
-        None => Unit::Unstated,
-    }
 }
 
 fn mostly(rows: &[Row], column: usize, test: impl Fn(&Row) -> bool) -> bool {
@@ -229,9 +179,21 @@ impl TimeColumn {
     }
 }
 
+/// Whether the rows come at any time, as requests do, and not once a step.
+fn is_irregular(rows: &[Row], time: &TimeColumn, options: &Options) -> bool {
+    let read = |row| time.read(row, options).ok().and_then(|[one, other]| one.or(other));
+    let mut times: Vec<Instant> = rows.iter().filter_map(read).collect();
+    times.sort_unstable();
+    let mut gaps: Vec<u64> = times.windows(2).map(|pair| pair[1].abs_diff(pair[0])).filter(|gap| *gap > 0).collect();
+    gaps.sort_unstable();
+    let is_usual = |gap: &&u64| gap.abs_diff(gaps[gaps.len() / 2]) <= **gap / 10;
+    gaps.len() >= 10 && gaps.iter().filter(is_usual).count() * 2 < gaps.len()
+}
+
 pub(super) enum Shape {
     /// One row for each request, with the column of its latency and the seconds in a unit of that.
-    Requests { latency: Option<(usize, Option<f64>)> },
+    /// Evenly spaced rows at least `doubtful_step` apart are more likely those of metrics.
+    Requests { latency: Option<(usize, Option<f64>)>, doubtful_step: Option<Instant> },
     /// Columns of numbers, and columns of words that may tell series apart.
     Series { values: Vec<usize>, labels: Vec<usize> },
 }
@@ -269,12 +231,31 @@ pub(super) fn layout(path: &Path, sheet: &Sheet, options: &Options) -> Result<(T
         }
     };
     if is_log && !options.any_metric {
+        // A load generator spaces its requests evenly too, but seldom by seconds.
+        let has_other_numbers = numbers.iter().any(|column| ![latency, sheet.column(STATUS)].contains(&Some(*column)));
+        let doubtful_step = options.values.is_none().then_some(match (has_request_fields, has_other_numbers) {
+            (false, _) => 0,
+            (true, true) => SECOND,
+            (true, false) => 2 * SECOND,
+        });
         let latency = latency.map(|column| (column, options.latency_unit.or(title_unit(title(column)))));
-        return Ok((time, Shape::Requests { latency }));
+        return Ok((time, Shape::Requests { latency, doubtful_step }));
     }
     if numbers.is_empty() {
         return Err(Diagnostic::unreadable(path, "no column holds counts or rates")
             .help(format!("if each row is one request, add `values: \"requests\"`; {}", titles(sheet))));
+    }
+    let is_open = options.values.is_none() && options.series.is_empty() && !options.any_metric;
+    if let Some(column) = traffic.first()
+        && is_open
+        && has_request_fields
+        && is_irregular(&rows, &time, options)
+    {
+        let cause =
+            format!("its rows come at uneven times like requests, but {} may count them", shown(title(*column)));
+        return Err(
+            Diagnostic::unreadable(path, cause).help("say which, with `values: \"requests\"` or `values: \"counts\"`")
+        );
     }
     let is_picked = |column: &usize| options.series.iter().any(|name| name == title(*column));
     let only_traffic = !traffic.is_empty() && !options.any_metric && !numbers.iter().any(is_picked);

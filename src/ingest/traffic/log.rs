@@ -73,6 +73,14 @@ impl Log {
         if !options.takes_route(request) || !self.count_upstream(request.upstream, options) {
             return;
         }
+        // The time logged for an upgrade to a WebSocket is the life of the connection.
+        let untimed;
+        let request = if request.status == 101 {
+            untimed = Request { latency: None, backend: None, ..*request };
+            &untimed
+        } else {
+            request
+        };
         self.starts.push(request.start());
         (self.first, self.last) = (self.first.min(request.logged), self.last.max(request.logged));
         self.latency_sum += request.latency.unwrap_or(0.0);

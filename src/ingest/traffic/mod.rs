@@ -7,10 +7,12 @@ pub mod line;
 mod log;
 mod metrics;
 mod options;
+mod pipes;
 mod rows;
 mod series;
 #[cfg(test)]
 mod tests;
+mod titles;
 
 use std::hash::BuildHasher;
 use std::io::{Cursor, Read};
@@ -104,7 +106,8 @@ pub fn read(patterns: &[PathBuf], options: &Options, watch: &Watch) -> Result<Tr
     let (mut log, mut all_series, mut skipped) = (Log::new(options), vec![], Skipped::default());
     let (mut format, mut heads) = ("", rustc_hash::FxHashMap::default());
     for path in &paths {
-        let (mut text, mut head) = (files::open(path)?, vec![]);
+        // A log is read in detail for a fit or an import, and both come back to it.
+        let (mut text, mut head) = (pipes::open(path, options.details, watch)?, vec![]);
         text.by_ref().take(HEAD_BYTES).read_to_end(&mut head).map_err(|cause| Diagnostic::unreadable(path, cause))?;
         if head.trim_ascii().is_empty() {
             continue;
@@ -129,6 +132,10 @@ pub fn read(patterns: &[PathBuf], options: &Options, watch: &Watch) -> Result<Tr
     }
     let name = patterns.first().map_or(Path::new(""), PathBuf::as_path);
     let content = match (log.seen, series::merged(all_series)) {
+        (0, _) if heads.is_empty() && pipes::is_pipe(name) => {
+            return Err(Diagnostic::unreadable(name, "it is empty")
+                .help("a pipe gives its text only once; to read it twice, save it to a file"));
+        }
         (0, series) if series.is_empty() => {
             return Err(Diagnostic::unreadable(
                 name,

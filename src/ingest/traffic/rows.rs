@@ -6,17 +6,20 @@ use std::path::Path;
 use indexmap::{IndexMap, IndexSet};
 
 use super::amounts::amount;
-use super::columns::{self, ROUTE, SERVER, STATUS, Shape, TimeColumn, UPSTREAM, time_unit, traffic_unit};
+use super::columns::{self, ROUTE, SERVER, STATUS, Shape, TimeColumn, UPSTREAM};
 use super::dates::{Instant, SECOND};
 use super::line::Request;
 use super::log::check_count;
+use super::titles::{multiplier, time_unit, traffic_unit};
 use super::{Log, Options, Series, Skipped, Unit, shown};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::ingest::sheet::{Row, Sheet};
+use crate::units::Quantity;
 use crate::watch::Watch;
 
 const DAY: Instant = 86_400 * SECOND;
 const MOST_SERIES: usize = 10_000;
+const ROWS_FOR_BEAT: usize = 100_000;
 /// A file is refused when more than this share of its rows cannot be read.
 const MOST_UNREADABLE: f64 = 0.2;
 
@@ -105,13 +108,44 @@ pub(super) fn read(
 ) -> Result<Vec<Series>> {
     let sheet = Sheet::new(path, text)?.with_decimal(options.decimal);
     match columns::layout(path, &sheet, options)? {
-        (time, Shape::Requests { latency }) => {
-            requests(path, (sheet, time), latency, options, log, skipped, watch).map(|()| vec![])
+        (time, Shape::Requests { latency, doubtful_step }) => {
+            let earlier = log.starts.len();
+            requests(path, (sheet, time), latency, options, log, skipped, watch)?;
+            match doubtful_step.and_then(|least| even_step(&log.starts[earlier..]).filter(|step| *step >= least)) {
+                Some(step) => {
+                    let step = Quantity::seconds(step as f64 / 1e9);
+                    let cause =
+                        format!("its rows are {step} apart like metrics, but no column is named as counts or rates");
+                    Err(Diagnostic::unreadable(path, cause).help(
+                        "if each row is one request, add `values: \"requests\"`; if not, export the counts too, or name \
+                         their column with `series:`",
+                    ))
+                }
+                None => Ok(vec![]),
+            }
         }
         (time, Shape::Series { values, labels }) => {
             series(path, (sheet, time), &values, &labels, options, skipped, watch)
         }
     }
+}
+
+/// The time between the first rows, if nearly all of them keep one beat with as many rows at each.
+fn even_step(times: &[Instant]) -> Option<Instant> {
+    let mut times = times[..times.len().min(ROWS_FOR_BEAT)].to_vec();
+    times.sort_unstable();
+    let runs: Vec<&[Instant]> = times.chunk_by(Instant::eq).collect();
+    let mut beats: Vec<_> = runs.windows(2).map(|pair| (pair[1][0] - pair[0][0], pair[0].len())).collect();
+    beats.sort_unstable();
+    let usual = *beats.get(beats.len() / 2).filter(|_| beats.len() >= 2)?;
+    (beats.iter().filter(|beat| **beat == usual).count() * 10 >= beats.len() * 9).then_some(usual.0)
+}
+
+/// 0 stands for no answer.
+fn status_code(text: &str) -> u16 {
+    let is_success = || ["ok", "success", "true"].iter().any(|word| text.eq_ignore_ascii_case(word));
+    let code = text.split([' ', '.', ',']).next().and_then(|code| code.parse().ok());
+    code.unwrap_or_else(|| if is_success() { 200 } else { 0 })
 }
 
 fn intern(names: &mut IndexSet<String>, name: &str) -> usize {
@@ -140,7 +174,7 @@ fn requests(
                 unclear = Some(row.fault(column, "has no unit").help("state it, as in `latency_unit: 1ms`"));
             }
         }
-        let status = status.map_or(200, |column| row.text(column).parse().unwrap_or(0));
+        let status = status.map_or(200, |column| status_code(row.text(column)));
         Ok((
             seconds,
             status,
@@ -168,6 +202,7 @@ fn series(
         |column: &usize| table.0.header().get(*column).cloned().unwrap_or_else(|| format!("column {}", column + 1));
     let titles: Vec<String> = values.iter().map(title).collect();
     let mut units: Vec<Unit> = titles.iter().map(|title| traffic_unit(title)).collect();
+    let multipliers: Vec<f64> = titles.iter().map(|title| multiplier(title)).collect();
     let (mut groups, mut unit_texts) = (IndexSet::new(), vec![String::new(); values.len()]);
     let rows = each_row(path, table, options, skipped, watch, |row| {
         let mut amounts = smallvec::SmallVec::<[f64; 2]>::new();
@@ -181,7 +216,9 @@ fn series(
                 unit_texts[place] = unit.to_owned();
                 units[place] = Some(traffic_unit(unit)).filter(|own| *own != Unit::Unstated).unwrap_or(units[place]);
             }
-            amounts.push(number);
+            let is_scaled = multipliers[place] > 1.0 && unit.is_empty();
+            // Rounded, so that 1.1 thousand is a whole count.
+            amounts.push(if is_scaled { (number * multipliers[place] * 1e3).round() / 1e3 } else { number });
         }
         let label = labels.iter().map(|column| row.text(*column)).collect::<Vec<_>>().join(",");
         Ok((intern(&mut groups, &label), amounts))

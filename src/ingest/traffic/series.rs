@@ -101,10 +101,28 @@ impl Series {
         }
         let mut gaps: Vec<Nanos> = self.points.windows(2).map(|pair| pair[1].0.abs_diff(pair[0].0)).collect();
         gaps.sort_unstable();
+        if let Some((step, apart)) = options.step.zip(gaps.get(gaps.len() * 9 / 10))
+            && nanos(step) > apart.saturating_add(apart / 2)
+        {
+            let (step, apart) = (Quantity::seconds(step), Quantity::seconds(*apart as f64 / 1e9));
+            return Err(Diagnostic::error(format!("the points are {apart} apart, so each cannot stand for {step}"))
+                .at(&["step"], "")
+                .help("remove `step`; if each point counts a longer window, `scale` the workload down"));
+        }
         options.step.map(nanos).or(gaps.get(gaps.len() / 4).copied()).ok_or_else(|| {
             Diagnostic::error(format!("{} has only one point", shown(&self.name)))
                 .help("say how long it stands for, as in `step: 1min`")
         })
+    }
+
+    /// Whether it is named as a counter and, restarts aside, never falls.
+    fn may_be_running_total(&self) -> bool {
+        let name = self.name.to_lowercase();
+        let count =
+            |test: fn(&f64, &f64) -> bool| self.points.windows(2).filter(|pair| test(&pair[1].1, &pair[0].1)).count();
+        ["total", "cumul", "_count"].iter().any(|word| name.contains(word))
+            && !name.contains('(')
+            && count(f64::gt) >= 2.max(8 * count(f64::lt))
     }
 
     fn unit(&self, step: Nanos, options: &Options) -> Result<Unit> {
@@ -116,6 +134,10 @@ impl Series {
             (Some(Values::Cumulative), _) | (_, Unit::Cumulative) => Ok(Unit::Cumulative),
             _ if options.any_metric => Ok(Unit::Per(1.0)),
             (None, Unit::Per(_)) => Ok(self.unit),
+            (None, Unit::Count | Unit::Unstated) if self.may_be_running_total() => {
+                Err(Diagnostic::error(format!("{} keeps rising, so it may be a running total", shown(&self.name)))
+                    .help("say which, with `values: \"cumulative\"` or `values: \"counts\"`"))
+            }
             (None, Unit::Count) if is_whole() => Ok(Unit::Count),
             (None, Unit::Percent) => {
                 Err(Diagnostic::error(format!("{} is a percentage, not traffic", shown(&self.name))))

@@ -20,7 +20,11 @@ fn lines() -> Vec<(&'static str, String)> {
         ("haproxy", serde_json::json!({ "log": format!("{haproxy}\n"), "stream": "stdout" }).to_string()),
         ("nginx", format!("{combined} 0.250 0.001, 0.240")),
         ("nginx", format!(r#"{combined} "192.0.2.1" rt=0.250 uct="0.001" urt="0.240""#)),
+        ("nginx", format!(r#"{combined} "2.75" 0.240 0.250"#)),
+        ("nginx", format!("{combined} upstream_response_time 0.240 msec 1707467405.500 request_time 0.250")),
         ("apache", format!("{combined} 250000")),
+        ("apache", format!("{combined} 0 250000")),
+        ("apache", format!("{combined} 498 5321 250000")),
         ("ingress-nginx", format!("{combined} 90 0.250 [api] [] 10.0.0.9:80, 10.0.0.1:80 0, 12 0.001, 0.240 502, 200 f00")),
         ("ingress-nginx", format!("2024-02-09T08:30:05.3Z stdout F {combined} 90 0.250 [old] [api] 10.0.0.1:80 12 0.240 200 f00")),
         ("traefik", format!(r#"{combined} 7 "api" "10.0.0.1:80" 250ms"#)),
@@ -29,6 +33,8 @@ fn lines() -> Vec<(&'static str, String)> {
         ("aws-alb", r#"h2 2024-02-09T08:30:05.500000Z app/x/1 192.0.2.1:5 10.0.0.1:80 0.010 0.240 0.000 200 200 9 12 "GET https://example.com:443/a/b HTTP/2.0" "x" - - arn:aws:elasticloadbalancing:r:1:targetgroup/api/2 "-""#.into()),
         ("envoy-json", r#"{"start_time":"2024-02-09T08:30:05.250Z","method":"GET","path":"/a/b","response_code":200,"duration":250,"upstream_service_time":"240","upstream_cluster":"api","upstream_host":"10.0.0.1:80"}"#.into()),
         ("caddy", r#"{"ts":1707467405.5,"logger":"http.log.access","request":{"host":"api:443","uri":"/a/b?x"},"duration":0.25,"status":200}"#.into()),
+        ("caddy", "2024/02/09 08:30:05.500\tINFO\thttp.log.access.log0\thandled request\t".to_owned() + r#"{"request": {"host": "api", "uri": "/a/b"}, "duration": "250ms", "status": 200}"#),
+        ("envoy-json", r#"{"start_time":"2024-02-09T08:30:05.250Z","method":"GET","x-envoy-origin-path":"/a/b","response_code":200,"duration":250,"x-envoy-upstream-service-time":"240",":authority":"api","upstream_host":"10.0.0.1:80"}"#.into()),
         ("traefik-json", r#"{"StartUTC":"2024-02-09T08:30:05.25Z","Duration":250000000,"OriginDuration":240000000,"DownstreamStatus":200,"RequestPath":"/a/b","ServiceName":"api","ServiceAddr":"10.0.0.1:80"}"#.into()),
         ("nginx-json", r#"{"msec":"1707467405.500","request":"GET /a/b HTTP/1.1","status":"200","request_time":"0.250","upstream_response_time":"0.240","host":"api"}"#.into()),
     ]
@@ -48,6 +54,18 @@ fn every_format_gives_the_same_request() {
         assert_eq!(request.upstream, if is_anonymous { &b""[..] } else { b"api" }, "{line}");
         let has_server = !is_anonymous && !["caddy", "nginx-json"].contains(&format);
         assert_eq!(request.server, if has_server { &b"10.0.0.1:80"[..] } else { b"" }, "{line}");
+    }
+}
+
+#[test]
+fn other_fields_of_a_combined_line_are_no_latency() {
+    for (start, end, upstream) in
+        [("", r#""2.75""#, ""), ("shop.example:443 ", "498 5321", "shop.example"), ("Feb  9 08:30:05 lb web: ", "", "")]
+    {
+        let line = format!(r#"{start}::1 - - [09/Feb/2024:09:30:05 +0100] "GET / HTTP/1.1" 200 12 {AGENT} {end}"#);
+        let mut parser = LineParser::default();
+        let request = parser.parse(line.as_bytes()).unwrap();
+        assert_eq!((request.latency, request.upstream), (None, upstream.as_bytes()), "{line}");
     }
 }
 

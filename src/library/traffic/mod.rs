@@ -54,7 +54,7 @@ fields! {
         duration: TIME => workload.seconds(), "How long it lasts.";
         requests: COUNT => open.then(|| workload.requests().round()), "The requests expected.";
         mean_rate: RATE => open.then(|| workload.requests() / workload.seconds()), "The mean rate.";
-        peak_rate: RATE => open.then(|| peak_rate(workload)), "The rate of its busiest minute.";
+        peak_rate: RATE => open.then(|| peak_rate(workload)), "The rate of its busiest minute, or hundredth if that is shorter.";
     }
 }
 

@@ -51,7 +51,7 @@ fields! {
         start: TEXT => facts.span.0.as_str(), "The first observation.";
         end: TEXT => facts.span.1.as_str(), "The last observation.";
         mean_rate: RATE => workload.requests() / workload.seconds(), "The mean rate.";
-        peak_rate: RATE => peak_rate(workload), "The rate of the busiest minute.";
+        peak_rate: RATE => peak_rate(workload), "The rate of the busiest minute, or hundredth if that is shorter.";
         mean_latency: TIME => facts.mean_latency, "The mean total time.";
         errors: COUNT => facts.errors, "Requests with no answer, or a status of 500 and above.";
         step: TIME => facts.step, "The time between points.";

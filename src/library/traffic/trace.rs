@@ -30,13 +30,13 @@ pub const LOG_READING: &[Field] = &[
     Field::new("dates", Type::Choice(&["dmy", "mdy"]), "Whether the day or the month comes first.").optional(),
     Field::new("decimal", Type::Choice(Decimal::MARKS), "The decimal mark, where a number could be read both ways.")
         .optional(),
+    Field::new("values", Type::Choice(Values::NAMES), "What the numbers are; \"requests\" means one row for each.")
+        .optional(),
 ];
 
 const SERIES_READING: &[Field] = &[
     Field::new("route", NAMES, "Take only the requests under this path.").optional(),
     Field::new("series", NAMES, "The series or CSV column to take, by name or label; several are added up.").optional(),
-    Field::new("values", Type::Choice(Values::NAMES), "What the numbers are; \"requests\" means one row for each.")
-        .optional(),
     length("step", "The time that each point stands for; by default the usual time between points.").optional(),
     Field::new(
         "gaps",

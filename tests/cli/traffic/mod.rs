@@ -137,3 +137,73 @@ fn generated_traffic_has_the_exponent_asked_for() {
         .plan("show hurst(\"flat.csv\")")
         .refused("does not vary");
 }
+
+#[test]
+fn rows_that_keep_a_beat_are_not_taken_for_requests() {
+    for text in
+        ["time\n0\n60\n120\n", "time,value,latency_ms\n0,9,5\n1,8,5\n2,9,5\n", "time,status\n0,200\n60,200\n120,200\n"]
+    {
+        traced(text, "").refused("apart like metrics");
+        assert_eq!(traced(text, ", values: \"requests\"").shown()[0][0], 3, "{text}");
+    }
+    for text in ["time\n0\n0\n1\n2\n", "time\n0\n3\n4\n9\n", "time,latency_ms\n0,5\n1,5\n2,5\n3,5\n"] {
+        assert_eq!(traced(text, "").shown()[0][0], 4, "{text}");
+    }
+}
+
+#[test]
+fn totals_and_windows_are_not_taken_for_the_counts_of_a_step() {
+    let counter = "time,http_requests_total\n0,9000\n60,9060\n120,9180\n";
+    traced(counter, "").refused("running total");
+    assert_eq!(traced(counter, ", values: \"cumulative\"").shown()[0], json!([180, 120]));
+    assert_eq!(traced("time,total requests\n0,5\n60,9\n120,7\n", "").shown()[0], json!([21, 180]));
+    let query = |title: &str| format!("time,{title}\n0,300\n60,300\n");
+    assert_eq!(traced(query("sum(increase(hits_total[5m]))"), "").shown()[0], json!([120, 120]));
+    assert_eq!(traced(query("sum(rate(hits_total[5m]))"), "").shown()[0], json!([36_000, 120]));
+    traced(query("sum(rate(hits_total[5m])) * 60"), "").refused("values:");
+    traced(query("requests"), ", step: 5min").refused("1min apart");
+}
+
+#[test]
+fn the_life_of_a_websocket_is_no_latency() {
+    let socket = line(1, "web", "/ws").replace("200", "101").replace("0.100", "3600.000");
+    let inspected = Folder::with("in", line(0, "web", "/") + &socket).run(&["inspect", "in", "--json"]).json();
+    assert_eq!((&inspected["mean_latency"], &inspected["mean_rate"]), (&json!(0.1), &json!(1)));
+}
+
+#[test]
+fn a_piped_log_can_be_imported_and_fitted() {
+    let log: String = (0..60).map(|second| line(second, if second < 50 { "web" } else { "cart" }, "/")).collect();
+    let plan = "show backtest(fit_service(\"-\", upstream: \"web\", workers: 4))[0].measured";
+    let folder = Folder::with("a.log", &log).and("a.plan", plan);
+    assert_eq!(folder.feed(&["import", "-"], log.as_bytes()).text(), folder.run(&["import", "a.log"]).text());
+    assert_near(&folder.feed(&["run", "a.plan", "--json"], log.as_bytes()).shown()[0], 0.1, 1e-3);
+}
+
+#[test]
+fn a_title_gives_the_period_and_the_scale() {
+    for (title, value) in [
+        ("requests per 5 min", 3000.0),
+        ("rate per 1m", 600.0),
+        ("requests/hr", 36_000.0),
+        ("hourly rate", 36_000.0),
+        ("requests/d", 864_000.0),
+        ("requests per second per pod", 10.0),
+        ("requests (thousands)", 0.6),
+        ("k req/s", 0.01),
+        ("requests to /d/home", 600.0),
+    ] {
+        let text = format!("time,{title}\n0,{value}\n60,{value}\n");
+        assert_eq!(traced(text, "").shown()[0], json!([1200, 120]), "{title}");
+    }
+}
+
+#[test]
+fn a_count_in_a_log_of_requests_is_not_taken_for_the_traffic() {
+    let rows = |end: &str| (0..20).map(|n| format!("{},{}{end}\n", n * n, ["OK", "200.0"][n % 2])).collect::<String>();
+    let text = format!("time,status,latency_ms,retry_count\n{}", rows(",5,2"));
+    traced(&text, "").refused("`retry_count` may count them");
+    assert_eq!(traced(&text, ", values: \"requests\"").shown()[0][0], 20);
+    let inspected = Folder::with("in", format!("time,status\n{}", rows(""))).run(&["inspect", "in", "--json"]).json();
+    assert_eq!(inspected["errors"], 0);
+}

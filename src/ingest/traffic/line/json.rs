@@ -4,8 +4,10 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::super::dates::from_epoch;
-use super::words::{Words, bare, duration, host, number, status};
+use super::words::{LONGEST_LATENCY, Words, bare, duration, host, number, status};
 use super::{Calendar, Request};
+
+const CADDY_LOGGER: &[u8] = b"http.log.access";
 
 /// A value as it is written, since each may be a number, text or null.
 #[derive(Clone, Copy, Default, Deserialize)]
@@ -41,6 +43,8 @@ macro_rules! entry {
 
 entry!(Entry {
     start_time, duration, method, path, response_code, upstream_cluster, upstream_host, upstream_service_time, authority,
+    gateway_authority = ":authority", gateway_path = "x-envoy-origin-path",
+    gateway_service_time = "x-envoy-upstream-service-time",
     ts, logger, request, status,
     start_utc = "StartUTC", start_local = "StartLocal", traefik_duration = "Duration", origin_duration = "OriginDuration",
     downstream_status = "DownstreamStatus", request_path = "RequestPath", service_name = "ServiceName",
@@ -60,23 +64,43 @@ pub(super) fn docker_line(line: &[u8]) -> Option<String> {
     serde_json::from_slice::<Wrapper>(line).ok().map(|wrapper| wrapper.log)
 }
 
-pub(super) fn parse<'a>(line: &'a [u8], calendar: &mut Calendar, unit: Option<f64>) -> Option<Request<'a>> {
+/// A duration as Go prints one, such as `1m2.5s`.
+fn spelt_duration(text: &[u8]) -> Option<f64> {
+    let time: jiff::SignedDuration = std::str::from_utf8(text).ok()?.parse().ok()?;
+    Some(time.as_secs_f64()).filter(|seconds| (0.0..LONGEST_LATENCY).contains(seconds))
+}
+
+/// The time in `time level logger message`, which Caddy's console format puts between tabs before the object.
+fn console_time(before: &[u8]) -> Option<&[u8]> {
+    let mut fields = before.rsplit(|byte| *byte == b'\t');
+    fields.nth(2).filter(|logger| logger.starts_with(CADDY_LOGGER))?;
+    let time = fields.nth(1)?;
+    Some(time.last_chunk::<23>().filter(|wall| wall[4] == b'/').map_or(time, |wall| wall))
+}
+
+pub(super) fn parse<'a>(
+    (before, line): (&[u8], &'a [u8]),
+    calendar: &mut Calendar,
+    unit: Option<f64>,
+) -> Option<Request<'a>> {
     let entry: Entry = serde_json::from_slice(line).ok()?;
-    let mut time = |raw: Raw| number(raw.get()).map_or_else(|| calendar.read(raw.get()), from_epoch);
+    let mut read = |text: &[u8]| number(text).map_or_else(|| calendar.read(text), from_epoch);
+    let console_time = console_time(before).and_then(&mut read);
+    let mut time = |raw: Raw| read(raw.get());
     if entry.start_time.is_there() {
         return Some(Request {
             format: "envoy-json",
             logged: time(entry.start_time).filter(|_| entry.method.is_there())?,
             latency: duration(entry.duration.get(), unit.unwrap_or(1e-3)),
-            backend: duration(entry.upstream_service_time.get(), unit.unwrap_or(1e-3)),
+            backend: duration(entry.upstream_service_time.or(entry.gateway_service_time).get(), unit.unwrap_or(1e-3)),
             status: status(entry.response_code.get()).unwrap_or(0),
             upstream: if entry.upstream_cluster.is_there() {
                 entry.upstream_cluster.get()
             } else {
-                host(entry.authority.get())
+                host(entry.authority.or(entry.gateway_authority).get())
             },
             server: entry.upstream_host.get(),
-            target: entry.path.get(),
+            target: entry.path.or(entry.gateway_path).get(),
             ..Request::default()
         });
     }
@@ -93,14 +117,16 @@ pub(super) fn parse<'a>(line: &'a [u8], calendar: &mut Calendar, unit: Option<f6
             ..Request::default()
         });
     }
-    if entry.logger.is_there() {
-        let request = entry.logger.get().starts_with(b"http.log.access").then(|| entry.request.get())?;
+    if entry.logger.is_there() || console_time.is_some() {
+        let is_access = console_time.is_some() || entry.logger.get().starts_with(CADDY_LOGGER);
+        let request = is_access.then(|| entry.request.get())?;
         let request: CaddyRequest = serde_json::from_slice(request).ok()?;
         return Some(Request {
             format: "caddy",
-            logged: time(entry.ts)?,
+            logged: console_time.or_else(|| time(entry.ts))?,
             logged_at_end: true,
-            latency: duration(entry.duration.get(), unit.unwrap_or(1.0)),
+            latency: duration(entry.duration.get(), unit.unwrap_or(1.0))
+                .or_else(|| spelt_duration(entry.duration.get())),
             status: status(entry.status.get()).unwrap_or(0),
             upstream: host(request.host.get()),
             target: request.uri.get(),

@@ -121,33 +121,34 @@ impl LineParser {
         }
         let (calendar, unit) = (&mut self.calendar, self.latency_unit);
         if line.ends_with(b"}")
-            && let Some(request) = memchr::memchr(b'{', line).and_then(|at| json::parse(&line[at..], calendar, unit))
+            && let Some(request) =
+                memchr::memchr(b'{', line).and_then(|at| json::parse(line.split_at(at), calendar, unit))
         {
             return Some(request);
         }
-        let Some((stamp, rest)) = bracketed_date(line) else { return cloud::load_balancer(line, calendar) };
+        let Some((before, stamp, rest)) = bracketed_date(line) else { return cloud::load_balancer(line, calendar) };
         match rest {
             // Envoy writes this for a TCP connection.
             _ if rest.starts_with(b"\"- - ") => None,
             [b'"', ..] if stamp.get(4) == Some(&b'-') => {
-                cloud::envoy(stamp, rest, calendar).or_else(|| combined::parse(stamp, rest, calendar, unit))
+                cloud::envoy(stamp, rest, calendar).or_else(|| combined::parse(before, stamp, rest, calendar, unit))
             }
-            [b'"', ..] => combined::parse(stamp, rest, calendar, unit),
+            [b'"', ..] => combined::parse(before, stamp, rest, calendar, unit),
             _ => haproxy::parse(stamp, rest, calendar)
-                .or_else(|| combined::parse(stamp, &rest[memchr::memchr(b'"', rest)?..], calendar, unit)),
+                .or_else(|| combined::parse(before, stamp, &rest[memchr::memchr(b'"', rest)?..], calendar, unit)),
         }
         .or_else(|| cloud::load_balancer(line, calendar))
     }
 }
 
-/// The first date in square brackets, and what follows the space after them.
+/// What precedes the first date in square brackets, that date, and what follows the space after them.
 #[inline]
-fn bracketed_date(line: &[u8]) -> Option<(&[u8], &[u8])> {
+fn bracketed_date(line: &[u8]) -> Option<(&[u8], &[u8], &[u8])> {
     const SHORTEST: usize = 19;
     memchr::memchr_iter(b'[', line).find_map(|open| match &line[open + 1..] {
         text @ ([b'0'..=b'9', _, b'/', ..] | [b'0'..=b'9', _, _, _, b'-', ..]) => {
             let close = SHORTEST + text.get(SHORTEST..)?.iter().take(20).position(|byte| *byte == b']')?;
-            Some((&text[..close], text.get(close + 2..)?))
+            Some((&line[..open], &text[..close], text.get(close + 2..)?))
         }
         _ => None,
     })
