@@ -39,10 +39,15 @@ fn periods_of_growth(service, workload, controller, growth) {
 }
 
 // The results with and without the loss of one of `zones` zones, at the time when the most requests arrive.
+// Replacements begin to start at once, or else after `outage`.
 fn lose_zone(service, workload, controller, zones) {
+    lose_zone(service, workload, controller, zones, 0s)
+}
+
+fn lose_zone(service, workload, controller, zones, outage) {
     let usual = simulate(service, workload, controller);
     let peak = usual.timeline.max_by("rate").time;
-    let failures = concat([service.failures ?? [], [#{ at: peak, share: 100% / zones }]]);
+    let failures = concat([service.failures ?? [], [#{ at: peak, share: 100% / zones, duration: outage }]]);
     let lost = simulate(vary(service, #{ failures: failures }), workload, controller);
     table([#{ zones: zones } + usual, #{ zones: zones - 1 } + lost])
         .select(["zones", "slo_met", "within", "worst_window", "failed", "p99", "peak_replicas"])

@@ -81,6 +81,12 @@ fn binding_power(operator: &str) -> u8 {
     }
 }
 
+/// Whether a number is the `000` of `1,000`, which in a list would pass for a value of its own.
+fn is_digit_group(number: &Span) -> bool {
+    let (before, own) = number.source.text.as_bytes().split_at(number.range.start);
+    matches!((before, own), ([.., b'0'..=b'9', b','], [b'0', b'0'..=b'9', ..]))
+}
+
 const NOT_POWER: u8 = 3;
 const NEGATE_POWER: u8 = 8;
 
@@ -230,6 +236,11 @@ impl Builder<'_> {
     fn primary(&mut self, pair: Pair<Rule>) -> Option<Expr> {
         let span = self.span(&pair);
         let kind = match pair.as_rule() {
+            Rule::quantity if is_digit_group(&span) => {
+                let problem = Diagnostic::error(format!("the `,` before `{}` starts a new value", pair.as_str()))
+                    .help("write a decimal with a point, as in `1.05`, and thousands as `10_000`");
+                return Some(self.broken(problem.at_span(span.clone(), ""), span));
+            }
             Rule::quantity => match pair.as_str().parse::<Quantity>() {
                 Ok(quantity) => ExprKind::Literal(quantity.into()),
                 Err(fault) => {

@@ -82,6 +82,8 @@ fn habit(before: Option<&Token>, found: &Token, after: Option<&Token>, wants_col
         {
             "join the parts of one quantity with `+`, as in `1h + 30min`"
         }
+        _ if before.is_some_and(|word| word.text == "if") => "a plan has no `if`: use a `param`, or a Rhai script",
+        "^" => "a plan has no powers: multiply, or use `**` in a Rhai script",
         "=" if wants_colon => "a field is written `name: value`, with `:`",
         "=" => "write `==` to compare, or `name: value` for a field",
         ";" => "leave out the `;`: a line end closes a field or a statement",

@@ -118,6 +118,11 @@ impl Runtime {
                 let name = text.split('\'').nth(1).unwrap_or_default();
                 Diagnostic::error(format!("this value has no field `{name}`"))
             }
+            EvalAltResult::ErrorMismatchDataType(wanted, found, _) if wanted == "bool" && found == "array" => {
+                Diagnostic::error("a condition must be true or false, and this is a list").help(
+                    "a comparison with a list or a column gives one answer for each item: use `all(…)` or `any(…)`",
+                )
+            }
             EvalAltResult::ErrorTooManyOperations(_) => {
                 Diagnostic::error("the script is past the limit of a billion steps")
                     .help("look for a loop that never ends")

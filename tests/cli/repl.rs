@@ -80,3 +80,10 @@ fn a_terminal_gets_completion_multi_line_entry_errors_interruption_and_history()
     terminal.send_control('d').and_then(|()| terminal.exp_eof()).unwrap();
     exchange(&mut start(), "\x1b[A\r", "there is no `production`");
 }
+
+#[test]
+fn exit_leaves_with_or_without_brackets() {
+    for word in ["exit", "exit()", "quit()"] {
+        assert_eq!(outputs(&Folder::default(), &format!("1\n{word}\n2\n")), ["1"], "{word}");
+    }
+}

@@ -129,3 +129,15 @@ fn the_questions_agree_with_queueing_formulas() {
         assert_near(&row["swing"], swing, 1e-9);
     }
 }
+
+#[test]
+fn a_lost_zone_stays_lost_for_the_outage() {
+    // Two replicas serve 20/s, and the one that is left only 10/s.
+    let text = r#"import "std.questions" as ask;
+        let api = service(#{ time: 100ms, slo: #{ share: 90%, within: 2s } });
+        let load = steps([15/s, 12/s], #{ each: 2min });
+        show(ask::lose_zone(api, load, fixed(2), 2).slo_met);
+        show(ask::lose_zone(api, load, fixed(2), 2, 1h).slo_met);"#;
+    let shown = Folder::with("a.rhai", text).run(&["run", "a.rhai", "--json"]).shown();
+    assert_eq!(shown, [json!([true, true]), json!([true, false])]);
+}

@@ -48,7 +48,7 @@ impl Repl {
             ":report" => self.report(argument),
             ":list" => self.list(),
             ":save" | ":save!" => file().and_then(|file| self.save(file, word == ":save!")),
-            ":quit" | ":q" | "quit" | "exit" if rest.is_empty() => {
+            ":quit" | ":q" | "quit" | "exit" if matches!(rest, "" | "()" | "();") => {
                 self.is_over = true;
                 Ok(())
             }

@@ -49,7 +49,10 @@ fn edge(args: &Args, _: &Context) -> Result<Value> {
     order.get(passing).map(|at| values[*at].clone()).ok_or_else(|| {
         let last =
             order.last().map_or_else(|| "is empty".to_owned(), |at| format!("even {} fails", values[*at].plan_text()));
-        Diagnostic::error("no value passes the test").at(&["values"], last).help("widen the range")
+        let (side, other) = if args.function.name == "largest" { ("large", "smallest") } else { ("small", "largest") };
+        Diagnostic::error("no value passes the test")
+            .at(&["values"], last)
+            .help(format!("widen the range; if it is the {side} values that pass, use `{other}`"))
     })
 }
 

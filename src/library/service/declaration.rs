@@ -24,8 +24,11 @@ const MOST_RETRIES: f64 = 20.0;
 
 fields! {
     const FACTS, fn facts(service: &Service) {
+        workers: COUNT => service.workers, "The requests that one replica serves at once.";
         bare_time: TIME => service.bare_time(), "The mean latency when nothing waits.";
         capacity: RATE => service.replica_capacity(), "The most that one replica can serve.";
+        cpu_share: SHARE => service.cpu.share, "The share of a request's time that is spent on a CPU.";
+        cpu_idle: CPU => service.cpu.share.map(|_| service.cpu.idle), "The CPU that a replica uses with no requests.";
     }
 }
 
@@ -33,7 +36,10 @@ impl Model for Service {
     const KIND: &'static str = "service";
 
     fn facts(&self) -> Record {
-        facts(self)
+        // A fact would hide the argument of the same name, and with it that argument's default.
+        let facts = facts(self);
+        let known = facts.iter().filter(|(_, value)| !matches!(value, Value::Nothing));
+        known.map(|(name, value)| (name, value.clone())).collect()
     }
 }
 

@@ -73,12 +73,17 @@ fn cpu_is_split_into_idle_and_work() {
     let cpu: String =
         (0..10).map(|minute| format!("2024-02-13 10:0{minute},{}\n", 0.03 + 0.02 * f64::from(minute + 1))).collect();
     let folder = Folder::with("a.log", starts.map(|start| haproxy(start, start + 50, 0)).collect::<String>());
+    let folder = folder.and("cpu.csv", format!("time,cores\n{cpu}"));
     let shown = folder
-        .and("cpu.csv", format!("time,cores\n{cpu}"))
         .plan(
-            "service api = fit_service(\"a.log\", workers: 1, cpu: \"cpu.csv\")\nshow api.cpu_share\nshow api.cpu_idle",
+            "service api = fit_service(\"a.log\", workers: 1, cpu: \"cpu.csv\")\nshow api.cpu_share\nshow api.cpu_idle\nshow api",
         )
         .shown();
     assert_near(&shown[0], 0.4, 0.01);
     assert_near(&shown[1], 0.03, 0.01);
+    let printed = folder.run(&["run", "test.plan"]);
+    assert!(
+        ["  workers ", "  cpu_share ", "  cpu_idle "].iter().all(|name| printed.text().contains(name)),
+        "{printed:?}"
+    );
 }
