@@ -37,6 +37,7 @@ impl Cost {
 #[derive(Clone, Copy, Default)]
 struct Yield {
     answered: f64,
+    ended: f64,
     replica_seconds: f64,
     seconds: f64,
 }
@@ -59,11 +60,13 @@ pub(super) struct Demand {
     usual: Cost,
     latest: Cost,
     doubt: Option<Doubt>,
+    /// The size at which the aim was last met.
+    good_size: u32,
 }
 
 impl Demand {
     pub fn new(deployment: &Deployment) -> Self {
-        Self { deployment: *deployment, usual: Cost::default(), latest: Cost::default(), doubt: None }
+        Self { deployment: *deployment, usual: Cost::default(), latest: Cost::default(), doubt: None, good_size: 0 }
     }
 
     /// The mean number of busy workers.
@@ -93,16 +96,25 @@ impl Demand {
         let (Some(busy), Some(answered)) = (self.busy(now), now.throughput.or(now.rate)) else { return };
         let (work, requests) = (busy * now.interval, answered * now.interval);
         let ended = now.ended().unwrap_or(answered) * now.interval;
-        let aging = now.interval / LONGEST_MEMORY * f64::from(u8::from(work > 0.0));
+        if work == 0.0 && ended == 0.0 {
+            self.doubt = None;
+            return;
+        }
+        let aging = now.interval / LONGEST_MEMORY;
         self.latest.add(work, requests, ended / LATEST_REQUESTS + 10.0 * aging);
         // Work spent on requests that then failed would make the answered ones look dear.
         let failing = requests < 0.9 * ended;
         let inflated =
             self.usual.each().is_some_and(|usual| self.latest.work > INFLATED * usual * self.latest.requests);
+        // Requests that fail at once hold no worker, whatever the few answers make of the work.
+        let is_held = busy > 0.5 * now.rate.unwrap_or(0.0) * self.usual.each().unwrap_or(0.0);
+        let is_full = busy > 0.7 * f64::from(self.deployment.workers) * f64::from(now.ready);
+        let content = content && !failing && ended > 0.0;
+        self.good_size = if content && !inflated { now.ready } else { self.good_size };
         let own_limit = now.cpu.is_some_and(|cores| cores > 0.7 * self.deployment.cpu_request * f64::from(now.ready));
-        if !inflated || (content && !failing) || own_limit {
+        if !inflated || (failing && !is_held && !is_full) || content || own_limit {
             self.doubt = None;
-            if !failing || self.usual.each().is_none() {
+            if !failing || (is_full && self.usual.each().is_none()) {
                 self.usual.add(work, if failing { ended } else { requests }, requests / USUAL_REQUESTS + aging);
             } else if own_limit && inflated {
                 self.usual.work *= (now.interval / (self.deployment.startup + 60.0)).min(1.0).exp2();
@@ -116,7 +128,7 @@ impl Demand {
         let load = now.rate.unwrap_or(0.0) * self.usual.each().unwrap_or(0.0) / f64::from(self.deployment.workers);
         let enough = INFLATED * load + 1.0;
         let doubt = self.doubt.get_or_insert(Doubt {
-            ceiling: f64::from(now.replicas),
+            ceiling: f64::from(now.replicas).min(f64::from(self.good_size).max(2.0 * enough)),
             before: None,
             measured: Yield::default(),
             next_trial: now.time,
@@ -130,6 +142,7 @@ impl Demand {
         *own = match settled {
             true => Yield {
                 answered: own.answered + answered,
+                ended: own.ended + now.ended().unwrap_or(0.0) * now.interval,
                 replica_seconds: own.replica_seconds + f64::from(now.ready) * now.interval,
                 seconds: own.seconds + now.interval,
             },
@@ -150,7 +163,8 @@ impl Demand {
                 };
                 let grown = growth(|own| own.replica_seconds);
                 let chance = (1.0 / before.answered.max(1.0) + 1.0 / measured.answered.max(1.0)).sqrt();
-                if grown > 1.1 && growth(|own| own.answered).ln() > (grown.ln() / 2.0).max(2.5 * chance) {
+                let is_working = measured.answered > 0.2 * measured.ended;
+                if grown > 1.1 && is_working && growth(|own| own.answered).ln() > (grown.ln() / 2.0).max(2.5 * chance) {
                     // The latest time may include work lost to timeouts, so it is believed only a step at a time.
                     let rise = self.latest.each().zip(self.usual.each()).map_or(1.0, |(latest, usual)| latest / usual);
                     self.usual.work *= rise.min(MOST_RISE);

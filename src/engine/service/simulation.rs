@@ -18,6 +18,8 @@ use crate::watch::Watch;
 
 /// Past this backlog, new requests are counted as failed instead of kept.
 pub const MOST_IN_FLIGHT: usize = 2_000_000;
+/// The seconds of one scrape of metrics-server.
+const METRIC_DELAY: f64 = 15.0;
 const MOST_REQUESTS: f64 = 1e10;
 const MOST_DECISIONS: f64 = 1e8;
 /// Events after this are never reached, so that adding a time to the clock cannot overflow.
@@ -128,7 +130,7 @@ impl<'a> Simulation<'a> {
         seed: u64,
     ) -> Result<Self> {
         let overrides = controller.overrides();
-        let mut deployment = Deployment::of(service, overrides);
+        let mut deployment = Deployment { metric_delay: METRIC_DELAY, ..Deployment::of(service, overrides) };
         let mut tiers = Tier::all(service, deployment.cpu_request, seed)?;
         let room = tiers[0].pool.as_ref().map_or(MOST_REPLICAS, |pool| pool.capacity().min(MOST_REPLICAS));
         if deployment.min_replicas > room {

@@ -41,9 +41,13 @@ fn meaning_of(name: &str, target: f64) -> Option<String> {
         return None;
     }
     if holds(&["latency", "duration", "responsetime"]) {
+        const PLAIN: &str = "http grpc api server request requests response time responsetime latency duration mean \
+                             avg average p95 p99 95 99 s seconds ms millis milliseconds nginx ingress controller istio";
+        if !words.iter().all(|word| PLAIN.split(' ').any(|own| own == *word)) {
+            return None;
+        }
         let figure = ["p95", "p99"].into_iter().find(|own| has(&[own, &own[1..]])).unwrap_or("latency");
         return match (has(&["ms", "millis", "milliseconds"]), has(&["s", "seconds"]) || target < 1.0) {
-            _ if holds(&["queue"]) => None,
             (true, _) => Some(format!("{figure}_ms")),
             (_, true) => Some(figure.to_owned()),
             _ => None,

@@ -63,6 +63,7 @@ fn faults_point_at_their_line() {
         ("maxReplicas: 9", "maxReplicas: 0", 15, "must be a whole number"),
         ("behavior", "behaviour", 20, "has no field `behaviour`"),
         ("latency_p95_ms", "gpu_heat", 19, "cannot tell what the metric"),
+        ("latency_p95_ms", "request_duration_seconds_count", 19, "cannot tell what the metric"),
         ("1k", "lots", 18, "must be a quantity"),
     ] {
         let problem = parse(&EXPORT.replace(from, to)).unwrap_err();

@@ -177,6 +177,17 @@ fn change_targets(hpa: &mut Hpa, args: &Args) -> Result<()> {
     Ok(())
 }
 
+/// Comment lines for what the manifest `text` cannot say, or no longer says.
+fn caveats(args: &Args, manifest: &Manifest, text: &str) -> String {
+    let lost = manifest.ignored.iter().filter(|name| !text.contains(&format!(": {name}\n")));
+    let lost = lost.map(|name| format!("# The original's {name:?} was ignored, and is not in this manifest.\n"));
+    let elsewhere = [("cpu_request", "the pods"), ("tolerance", "the cluster"), ("period", "the cluster")];
+    let elsewhere = elsewhere.into_iter().filter_map(|(name, owner)| {
+        Some(format!("# This assumes a {name} of {}, which is a setting of {owner}.\n", args.given(name)?.plan_text()))
+    });
+    lost.chain(elsewhere).collect()
+}
+
 fn run(args: &Args, _: &Context) -> Result<Value> {
     let mut manifest = manifest(args)?;
     let hpa = &mut manifest.hpa;
@@ -204,7 +215,7 @@ fn run(args: &Args, _: &Context) -> Result<Value> {
     hpa.period = args.get::<Option<f64>>("period")?.unwrap_or(if hpa.old { 30.0 } else { hpa.period });
     hpa.metric_window = args.get::<Option<f64>>("metric_window")?.or(hpa.old.then_some(60.0));
     hpa.metric_delay = args.get("metric_delay")?;
-    let text = kubernetes::write(&manifest.hpa, &manifest.origin);
+    let text = kubernetes::write(&manifest.hpa, &manifest.origin).map(|text| caveats(args, &manifest, &text) + &text);
     let facts = settings(&manifest.hpa).merged(&[("manifest", text)].into_iter().collect());
     Ok(described(manifest.hpa, facts))
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::SERVICE_TYPE;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::engine::service::{Change, MOST_IN_FLIGHT, Moment, Outcome, Summary, TierOutcome, simulate};
-use crate::library::control::{Autoscaler, CONTROLLER_TYPE};
+use crate::library::control::{Autoscaler, CONTROLLER_TYPE, overruled};
 use crate::library::traffic::WORKLOAD_TYPE;
 use crate::library::{
     Args, BOOL, COUNT, Context, Field, Function, MONEY, NUMBER, RATE, Record, SHARE, TEXT, TIME, Table, Thing, Type,
@@ -83,7 +83,7 @@ fn services(run: &Outcome, name: &str) -> Option<Table> {
 }
 
 fields! {
-    const SERVING, fn serving(run: &Outcome, name: &str) {
+    const SERVING, fn serving(run: &Outcome, name: &str, notes: Vec<String>) {
         replicas: NUMBER => run.replicas, "The mean number of replicas, with those starting or draining.";
         peak_replicas: COUNT => run.peak_replicas, "The most replicas at once.";
         time_at_max: TIME => run.time_at_max, "The time spent at `max_replicas`.";
@@ -99,6 +99,7 @@ fields! {
         underprovisioned: TIME => run.underprovisioned, "The time in which requests came faster than could be served.";
         overprovisioned: TIME => run.overprovisioned, "The time in which one replica fewer would be at most half busy.";
         actions: COUNT => run.actions, "How many times the replica count changed.";
+        notes: Type::List(&TEXT) => notes, "The service's settings that the controller overruled.";
         services: Type::Table(SERVICES) => services(run, name), "This service and those that it calls.";
         timeline: Type::Table(TIMELINE) => Table::new(TIMELINE, run.timeline.iter().map(moment)), "The course of the run.";
         decisions: Type::Table(DECISIONS) => Table::new(DECISIONS, run.changes.iter().map(decision)), "Each change of size.";
@@ -116,8 +117,8 @@ const ALL_FIELDS: [Field; CLIENTS.len() + SERVING.len()] = {
 pub const SIMULATION: Type = Type::Record(&ALL_FIELDS);
 
 /// The result of `simulate` for a service called `name`, with the [`Outcome`] as its detail.
-pub fn simulation(run: Outcome, name: &str) -> Record {
-    clients(&run.clients).merged(&serving(&run, name)).with_detail(Arc::new(run))
+pub fn simulation(run: Outcome, name: &str, notes: Vec<String>) -> Record {
+    clients(&run.clients).merged(&serving(&run, name, notes)).with_detail(Arc::new(run))
 }
 
 /// What a user must know before trusting a run's figures.
@@ -149,5 +150,6 @@ fn run(args: &Args, context: &Context) -> Result<Value> {
     let controller: Arc<Autoscaler> = args.get("controller")?;
     let run = simulate(&service, &workload, &*controller.0, args.get("seed")?, &context.watch)?;
     warnings(&run).into_iter().for_each(|warning| context.warn(warning));
-    Ok(simulation(run, args.get::<Thing>("service")?.name().unwrap_or("service")).into())
+    let declared: Thing = args.get("service")?;
+    Ok(simulation(run, declared.name().unwrap_or("service"), overruled(&declared, &controller)).into())
 }

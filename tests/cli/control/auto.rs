@@ -1,7 +1,7 @@
 //! `auto` on services and traffic that differ widely.
 
-use super::mean_between;
-use crate::support::plan;
+use super::{column, mean_between};
+use crate::support::{Folder, plan};
 
 #[test]
 fn it_holds_the_slo_for_less_than_a_cautious_hpa() {
@@ -48,4 +48,21 @@ fn an_slo_that_no_size_can_meet_is_not_chased() {
 #[test]
 fn it_needs_an_slo() {
     plan("service api { time: 1s }\nshow simulate(api, constant(1/s, duration: 1min), auto())").refused("with an SLO");
+}
+
+#[test]
+fn requests_that_fail_at_once_neither_shrink_nor_swell_the_service() {
+    let row = |at: u32| {
+        let figures = if at < 100 { "40,0,8,1" } else { "0,40,0.04,0" };
+        format!("{},12,12,40,0,{figures}\n", 5 * at)
+    };
+    let rows: String = (0..400).map(row).collect();
+    let folder =
+        Folder::with("m.csv", format!("time,replicas,ready,rate,queue,throughput,failures,busy,within\n{rows}"));
+    let shown = folder.plan(
+        "service api { time: 200ms, startup: 30s, slo: { share: 99%, within: 1s } }
+         show preview(auto(), \"m.csv\", service: api)",
+    );
+    let sizes = column(&shown.shown()[0], "replicas");
+    assert!(sizes[100..].iter().all(|size| (12.0..20.0).contains(size)), "{sizes:?}");
 }

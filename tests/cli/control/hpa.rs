@@ -42,7 +42,7 @@ fn the_highest_metric_wins_and_a_missing_one_stops_a_scale_down() {
 fn kubernetes_1_4_waits_three_minutes_to_grow_again() {
     let shown = plan(
         "service api { time: 1s, start_replicas: 1 }
-         show simulate(api, constant(9/s, duration: 8min), hpa(target: 50%, version: \"1.4\")).decisions",
+         show simulate(api, constant(9/s, duration: 8min), hpa(target: 50%, version: \"1.4\", metric_delay: 0s)).decisions",
     );
     assert_eq!(column(&shown.shown()[0], "time"), [30.0, 210.0, 390.0]);
 }
@@ -80,9 +80,9 @@ fn a_manifest_is_picked_by_name_and_nothing_is_dropped_in_silence() {
 fn the_manifests_limits_win_and_the_result_says_so() {
     let ran = Folder::with("h.yaml", TWO).plan(
         "service api { time: 1s, max_replicas: 50 }
-         show compare(api, constant(4/s, duration: 10min), [hpa(\"h.yaml\", name: \"old\")], runs: 2)",
+         show simulate(api, constant(4/s, duration: 10min), hpa(\"h.yaml\", name: \"old\"))",
     );
-    assert_eq!(ran.shown()[0][0]["replicas"], 5.0);
+    assert_eq!(ran.shown()[0]["peak_replicas"], 5);
     assert!(ran.stdout.contains("`max_replicas` of 5 is used, and not the service's 50"));
 }
 

@@ -80,7 +80,11 @@ impl Budget {
     }
 
     /// The workers that it is worth keeping to save one worker's requests from missing.
-    pub fn price(&self) -> f64 {
+    pub fn price(&self, unavoidable: f64) -> f64 {
+        // A debt that no size can repay is not chased.
+        if unavoidable > 2.0 * self.allowed {
+            return FULL_PRICE / self.allowed;
+        }
         let reserve = (self.balance / self.surprise()).clamp(-MOST_DEBT, MOST_SAVED);
         // A surprise costs the same in a short run as in a long one, but only a long one can save up for it.
         let plenty = (self.left() - RESERVE_SHARE).max(0.0);

@@ -108,7 +108,9 @@ impl Lateness {
 
     pub fn observe(&mut self, now: &Observation, missed: f64, service_time: f64) {
         let (rate, requests) = (now.rate.unwrap_or(0.0), now.ended().unwrap_or(0.0) * now.interval);
-        self.queued = if now.queue == Some(0.0) { self.queued.saturating_sub(1) } else { CLEAR_AFTER };
+        let is_idle = rate * service_time < 0.3 * f64::from(now.ready) * self.workers && missed > 0.1;
+        let progress = if is_idle { CLEAR_AFTER / 3 } else { 1 };
+        self.queued = if now.queue == Some(0.0) { self.queued.saturating_sub(progress) } else { CLEAR_AFTER };
         let spell = &mut self.spell;
         spell.seconds += now.interval;
         spell.arrived += rate * now.interval;
@@ -125,13 +127,14 @@ impl Lateness {
         let is_full = load.max(0.9 * rate * service_time) >= 0.97 * replicas * self.workers;
         let is_backlog = self.overloaded && spell.missed > (self.unavoidable() + 0.01) * spell.ended;
         self.overloaded = is_full || is_backlog;
-        if !self.overloaded && spell.ended > 0.0 && now.within.or(now.p99).is_some() {
+        let is_outage = now.failures > now.throughput;
+        if !self.overloaded && !is_outage && spell.ended > 0.0 && now.within.or(now.p99).is_some() {
             self.score(&spell, load, replicas, service_time);
         }
     }
 
     /// The share of requests that are late at any size.
-    fn unavoidable(&self) -> f64 {
+    pub fn unavoidable(&self) -> f64 {
         ((self.calm.0 + 0.1) / (self.calm.1 + 100.0)).min(0.99)
     }
 

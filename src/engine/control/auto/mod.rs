@@ -65,6 +65,7 @@ impl Controller for Auto {
             lateness: Lateness::new(slo, deployment.workers, lag),
             budget: Budget::new(slo, lag),
             active_at: 0.0,
+            served_by: 0,
             first: None,
         }))
     }
@@ -82,11 +83,17 @@ struct Running {
     lateness: Lateness,
     budget: Budget,
     active_at: f64,
+    /// The replicas that were ready when requests were last answered in time.
+    served_by: u32,
     /// The time and the size at the first measurement.
     first: Option<(f64, u32)>,
 }
 
 impl Running {
+    fn price(&self) -> f64 {
+        self.caution * self.budget.price(self.lateness.unavoidable())
+    }
+
     /// Under a CPU limit, requests wait inside their workers. This counts them as a queue for the CPU instead.
     fn unthrottled(&self, now: &Observation) -> Observation {
         let Some(((limit, _), cores)) = self.deployment.throttle.zip(now.cpu) else { return *now };
@@ -107,7 +114,7 @@ impl Running {
         let backlog = now.queue.unwrap_or(0.0) + 0.7 * (rate - ready * each).max(0.0) * self.deployment.startup;
         // Spare capacity x shortens the time of misses as backlog / x, and is paid for while it starts. Once it can
         // take every new request, more gains little.
-        let best = (self.caution * self.budget.price() * rate * backlog / self.lag).sqrt();
+        let best = (self.price() * rate * backlog / self.lag).sqrt();
         let spare = best.min(1.3 * rate.max(backlog / self.lag));
         let is_late = backlog > self.lateness.tolerable_queue(ready, rate, service_time);
         is_late.then(|| ((rate + spare) / each).ceil() as u32)
@@ -117,7 +124,7 @@ impl Running {
     fn best_sizes(&self, service_time: f64) -> (u32, u32) {
         let workers = f64::from(self.deployment.workers);
         let load = |rate: f64| rate * service_time;
-        let price = self.caution * self.budget.price() / workers;
+        let price = self.price() / workers;
         let outcomes = self.forecast.outcomes();
         let present = load(self.forecast.present());
         let mut size = (present.max(load(self.forecast.expected())) / workers).ceil().max(1.0);
@@ -170,6 +177,9 @@ impl Control for Running {
         let (least, most) = self.best_sizes(service_time);
         let (started, first_size) = *self.first.get_or_insert((now.time, now.replicas));
         let floor = if now.time - started < SETTLING { first_size } else { 0 };
+        // While most requests fail, the little work that they make is no sign of what a recovery will need.
+        let floor = if now.failures > now.throughput { floor.max(now.ready.min(self.served_by)) } else { floor };
+        self.served_by = if missed < 0.05 { now.ready } else { self.served_by };
         let (least, most) = (least.max(floor), most.max(floor));
         let rescue = self.rescue(now, service_time).filter(|rescue| *rescue > now.replicas.clamp(least, most));
         let wanted = rescue.unwrap_or(now.replicas.clamp(least, most));
