@@ -40,9 +40,10 @@ fn it_meets_a_tenfold_surge_within_three_start_ups() {
 fn an_slo_that_no_size_can_meet_is_not_chased() {
     let shown = plan(
         "service api { time: exponential(mean: 1s), balance: \"least_conn\", slo: { share: 99%, within: 1s } }
-         show simulate(api, constant(5/s, duration: 4h), auto()).peak_replicas",
+         show simulate(api, constant(5/s, duration: 4h), auto()).replicas",
     );
-    assert!(shown.shown()[0].as_u64() < Some(30));
+    // The load is 5 replicas, and with 12 fewer than one request in a hundred waits at all.
+    assert!(shown.shown()[0].as_f64() < Some(12.0));
 }
 
 #[test]

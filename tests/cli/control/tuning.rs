@@ -68,8 +68,8 @@ fn tune_reaches_into_policies_and_combinations() {
 fn coordinate_ascent_brings_the_latency_to_the_setpoint() {
     let shown = plan(
         "service api { time: exponential(mean: 1s), balance: \"random\", start_replicas: 12 }
-         workload w = constant(1/s, duration: 5min)
-         show tune(api, w, pas(setpoint: 1.5s, kp: 0.0004, period: 20s, window: 1min), method: \"coordinate_ascent\").scores",
+         workload w = constant(1/s, duration: 20min)
+         show tune(api, w, pas(setpoint: 1.5s, kp: 0.00005), method: \"coordinate_ascent\").scores",
     )
     .shown();
     let means = column(&shown[0], "mean");

@@ -18,7 +18,10 @@ const FULL_PRICE: f64 = 0.22;
 /// The gains of the loop from the reserve to the logarithm of the price.
 const PROPORTIONAL: f64 = 0.14;
 const INTEGRAL: f64 = 0.002;
-/// The further gain in debt, and past the reserve.
+/// Below both this share of the budget and these surprises, the price rises by up to e to the power of `ALARM`.
+const LOW: (f64, f64) = (0.2, 1.5);
+const ALARM: f64 = 1.0;
+/// The further gain past the reserve.
 const STEEPER: f64 = 0.25;
 /// The gain on the unspent share of the budget, past the share to reserve.
 const PLENTY: f64 = 2.2;
@@ -88,7 +91,9 @@ impl Budget {
         let reserve = (self.balance / self.surprise()).clamp(-MOST_DEBT, MOST_SAVED);
         // A surprise costs the same in a short run as in a long one, but only a long one can save up for it.
         let plenty = (self.left() - RESERVE_SHARE).max(0.0);
-        let alarm = (-reserve).max(0.0) - (reserve - RESERVE).max(0.0);
-        FULL_PRICE * (self.trim - PROPORTIONAL * reserve + STEEPER * alarm - PLENTY * plenty).exp() / self.allowed
+        let excess = (reserve - RESERVE).max(0.0);
+        let alarm = (1.0 - (self.left() / LOW.0).max(reserve / LOW.1)).max(0.0);
+        FULL_PRICE * (self.trim - PROPORTIONAL * reserve - STEEPER * excess + ALARM * alarm - PLENTY * plenty).exp()
+            / self.allowed
     }
 }
