@@ -1,16 +1,36 @@
 //! A capacity planner for Spark jobs, queueing networks and autoscaled services.
+//!
+//! The library runs the same plans and scripts as the `loadline` program, and gives their results as JSON values.
+//!
+//! ```
+//! let plan = "
+//!     param rate = 5/s
+//!     network api { station cpu, class all { rate: rate, demand: { cpu: 100ms } } }
+//!     show solve(api).response.all
+//!     expect solve(api).utilization.cpu < 70%
+//! ";
+//! let run = loadline::run_plan(plan, &[("rate", "8/s")])?;
+//! assert!((run.shown[0].as_f64().unwrap() - 0.5).abs() < 1e-9);
+//! assert_eq!(run.expectations, [("solve(api).utilization.cpu < 70%".to_owned(), false)]);
+//! # Ok::<(), loadline::Error>(())
+//! ```
+#![warn(missing_docs)]
 
-pub mod cli;
-pub mod diagnostic;
-pub mod engine;
-pub mod ingest;
-pub mod lang;
-pub mod library;
-pub mod live;
-pub mod model;
-pub mod report;
-pub mod script;
-pub mod stats;
-pub mod units;
-pub mod watch;
-pub mod workspace;
+mod api;
+mod cli;
+mod diagnostic;
+mod engine;
+mod ingest;
+mod lang;
+mod library;
+mod live;
+mod model;
+mod report;
+mod script;
+mod stats;
+mod units;
+mod watch;
+mod workspace;
+
+pub use api::{Error, Run, check_file, run_file, run_plan};
+pub use cli::main;

@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    loadline::cli::main()
+    loadline::main()
 }

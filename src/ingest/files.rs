@@ -50,6 +50,7 @@ fn missing(pattern: &Path, folder: &Path, rest: &Path) -> Diagnostic {
     let wrong = rest.iter().next().unwrap_or_default().to_string_lossy();
     match nearest(&wrong, names.iter().map(String::as_str)) {
         Some(meant) => error.help(format!("did you mean `{meant}`?")),
+        None if pattern.iter().any(|part| part == "~") => error.help("only a shell expands `~`: write the whole path"),
         None => error,
     }
 }

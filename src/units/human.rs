@@ -71,8 +71,11 @@ fn dollars(value: f64) -> String {
 
 /// Near 100% the digits that matter are those of the shortfall, so 99.996% is never shown as 100%.
 fn percentage(share: f64) -> String {
+    // Below a millionth, a difference is the rounding of a calculation more often than a fact.
+    const NOISE: f64 = 1e-6;
+    let share = if share < NOISE { 0.0 } else { share };
     let shortfall = 1.0 - share;
-    let digits = if (1e-9..0.02).contains(&shortfall) { 2 - shortfall.log10().floor() as i32 } else { 3 };
+    let digits = if (NOISE..0.02).contains(&shortfall) { 2 - shortfall.log10().floor() as i32 } else { 3 };
     format!("{}%", rounded(share * 100.0, digits))
 }
 
@@ -93,7 +96,7 @@ impl fmt::Display for Quantity {
             Dimension::PRICE => format!("{}/h", dollars(size * 3600.0)),
             other => format!("{} {}", number(size), other.symbol()),
         };
-        out.pad(&if self.value < 0.0 { format!("-{text}") } else { text })
+        out.pad(&if self.value < 0.0 && text != "0%" { format!("-{text}") } else { text })
     }
 }
 
@@ -116,6 +119,8 @@ mod tests {
             ("12345.6usd", "$12,345.60"),
             ("0.04usd/h", "$0.04/h"),
             ("99.996%", "99.996%"),
+            ("-1e-14%", "0%"),
+            ("99.999999877%", "100%"),
             ("98.96%", "98.96%"),
             ("71.23%", "71.2%"),
             ("1234567", "1,234,567"),

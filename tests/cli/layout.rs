@@ -3,8 +3,8 @@
 use crate::support::project;
 
 /// Each module may use only those after it.
-const LAYERS: [&str; 14] = [
-    "cli",
+const LAYERS: [&str; 15] = [
+    "cli", "api",
     "workspace",
     "live",
     "report",

@@ -66,7 +66,7 @@ impl Conformer<'_> {
             }
             (Type::Path, Value::Text(text)) => match find(&text.path()) {
                 Ok(()) => value.clone(),
-                Err(error) if error.help.is_some() => self.refuse(error, "not found"),
+                Err(error) if error.help.is_some() || text.folder.is_none() => self.refuse(error, "not found"),
                 Err(error) => {
                     self.refuse(error.help("a path starts from the folder of the file that names it"), "not found")
                 }
@@ -170,6 +170,9 @@ fn explained(field: &Field) -> String {
 }
 
 fn mismatch(field: &Field, kind: Type, value: &Value) -> Diagnostic {
+    if let (Type::Thing("controller"), Some(count)) = (kind, value.as_quantity().and_then(Quantity::whole)) {
+        return Diagnostic::error("a controller is needed here").help(format!("for a fixed size, write `fixed({count})`"));
+    }
     if kind == Type::Thing(field.name) {
         let error = Diagnostic::error(format!("{} is needed here", kind.describe()));
         return error.help(format!("check the order of the arguments, or name this one `{}:`", field.name));
