@@ -58,7 +58,8 @@ impl Listener for Collector {
 
 fn collect(work: impl FnOnce(&mut Workspace) -> crate::diagnostic::Result<()>) -> Result<Run, Error> {
     let collector = Arc::new(Collector::default());
-    work(&mut Workspace::new(Context::default(), collector.clone())).unwrap_or_else(|problem| collector.problem(problem));
+    work(&mut Workspace::new(Context::default(), collector.clone()))
+        .unwrap_or_else(|problem| collector.problem(problem));
     let (run, errors) = std::mem::take(&mut *collector.0.lock().unwrap_or_else(PoisonError::into_inner));
     if errors.is_empty() { Ok(run) } else { Err(Error(errors.join("\n"))) }
 }

@@ -22,5 +22,7 @@ pub use load::read_plan;
 pub use parse::{Dialect, parse};
 pub use plan::Plan;
 pub use settings::Setting;
-pub use syntax::{Action, Argument, Expr, ExprKind, Parsed, Statement};
-pub use tokens::{STATEMENT_WORDS, Token, TokenKind, is_keyword, tokens};
+#[cfg(test)]
+pub use syntax::Expr;
+pub use syntax::{Action, ExprKind, Parsed, Statement};
+pub use tokens::{STATEMENT_WORDS, TokenKind, is_keyword, tokens};

@@ -1,14 +1,15 @@
 //! Values as CSV for a spreadsheet: numbers in base units, with the unit in the column's title.
 
-use super::cell::{cell, remarks};
+use super::cell::{cell, printable, remarks};
 use crate::library::chart::Plot;
 use crate::library::{Finding, FindingKind, FromValue, Record, Table, Value};
 use crate::units::Dimension;
 
-/// Text that a spreadsheet would run as a formula gets a `'` before it.
+/// Text that a spreadsheet would run as a formula gets a `'` before it, and control characters become escapes.
 fn inert(text: &str) -> String {
     let is_formula = text.trim_start().starts_with(['=', '+', '-', '@']) || text.starts_with(['\t', '\r']);
-    format!("{}{text}", if is_formula { "'" } else { "" })
+    let lines: Vec<_> = text.split('\n').map(printable).collect();
+    format!("{}{}", if is_formula { "'" } else { "" }, lines.join("\n"))
 }
 
 fn field(value: &Value) -> String {

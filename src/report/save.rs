@@ -28,7 +28,11 @@ pub fn write_whole(path: &Path, content: &[u8]) -> Result<()> {
         file.persist(&target)?;
         Ok(())
     };
-    write().map_err(|cause| Diagnostic::error(format!("cannot write `{}`: {}", path.display(), cause.kind())))
+    write().map_err(|cause| {
+        let is_missing = cause.kind() == io::ErrorKind::NotFound;
+        let cause = if is_missing { "its folder does not exist".to_owned() } else { cause.kind().to_string() };
+        Diagnostic::error(format!("cannot write `{}`: {cause}", path.display()))
+    })
 }
 
 /// The path's extension, in small letters.
@@ -50,6 +54,10 @@ pub fn charts(shown: &[Pictured], path: &Path) -> Result<()> {
     }
     if format_of(path) == "svg" {
         return write_whole(path, svg::file(&charts)?.as_bytes());
+    }
+    if path.extension().is_some() && !path.is_dir() {
+        let problem = Diagnostic::error(format!("`{}` is not the name of an SVG file", path.display()));
+        return Err(problem.help("end the name with .svg, or name a folder"));
     }
     std::fs::create_dir_all(path)
         .map_err(|cause| Diagnostic::error(format!("cannot make the folder `{}`: {}", path.display(), cause.kind())))?;

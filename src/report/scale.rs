@@ -115,7 +115,7 @@ fn label(axis: &Axis, value: f64, step: f64, most: f64) -> String {
             let (size, name, longest) = units.into_iter().find(|unit| step >= unit.0 * 0.999).unwrap_or(units[3]);
             scaled(&[(size, name)], step).filter(|_| most <= longest)
         }
-        Dimension::NONE if !axis.unit.percent => large(),
+        Dimension::NONE if !axis.unit.percent => large().filter(|_| step * 1000.0 >= most),
         Dimension::RATE => large().map(|number| number + "/s"),
         Dimension::MONEY if step >= 1.0 && value > 0.0 => Some(format!("${}", human_number(value))),
         _ => None,
@@ -124,8 +124,9 @@ fn label(axis: &Axis, value: f64, step: f64, most: f64) -> String {
 }
 
 fn linear(axis: &Axis, (mut least, mut most): (f64, f64), ticks: usize, ends: Ends, is_whole: bool) -> Scale {
-    // Labels have three digits, so a narrower range would repeat them.
-    let narrowest = least.abs().max(most.abs()) * 0.05;
+    // Labels have three digits, so a narrower range would repeat them; but whole numbers can be written in full.
+    let size = least.abs().max(most.abs());
+    let narrowest = if is_whole && most > least && size < 1e15 { 1.0 } else { size * 0.05 };
     if narrowest < SMALLEST {
         (least, most) = (0.0, 1.0);
     } else if most - least < narrowest {
@@ -186,6 +187,8 @@ mod tests {
         assert_eq!(labels(&Axis::time(""), [60.0, 3000.0]), "0 10min 20min 30min 40min 50min");
         assert_eq!(labels(&Axis::time(""), [0.0, 0.7]), "0 200ms 400ms 600ms 800ms");
         assert_eq!(labels(&Axis::plain(""), [1.0, 2.0]), "0 1 2");
+        let close = labels(&Axis::plain("").spaced(Spacing::Tight), [7_000_010.0, 7_000_090.0]);
+        assert_eq!(close, "7,000,000 7,000,020 7,000,040 7,000,060 7,000,080 7,000,100");
         assert_eq!(labels(&Axis::rate(""), [0.0, 25_000.0]), "0 5k/s 10k/s 15k/s 20k/s 25k/s");
         assert_eq!(labels(&Axis::new("", Quantity::money(0.0)), [-3.0, 4.0]), "-$4.00 -$2.00 0 $2 $4");
         assert_eq!(labels(&Axis::time("").spaced(Spacing::Logarithmic), [0.1, 700.0]), "100ms 1s 10s 1min 10min");

@@ -17,5 +17,5 @@ mod sources;
 mod statements;
 
 pub use lexer::{Lexeme, LexemeKind, lexemes};
-pub use runtime::{Runtime, Saver};
+pub use runtime::Runtime;
 pub use session::Session;

@@ -4,7 +4,8 @@ use crate::support::project;
 
 /// Each module may use only those after it.
 const LAYERS: [&str; 15] = [
-    "cli", "api",
+    "cli",
+    "api",
     "workspace",
     "live",
     "report",

@@ -4,7 +4,6 @@ use super::jobs::Caller;
 use super::simulation::Simulation;
 use super::tier::Tier;
 use super::{Moment, Summary};
-use crate::engine::control::Deployment;
 use crate::model::workload::{Nanos, nanos, seconds};
 
 /// A decision that changed the replica count.
@@ -57,8 +56,6 @@ impl TierOutcome {
 pub struct Outcome {
     pub clients: Summary,
     pub duration: f64,
-    /// The limits and CPU request that were in force.
-    pub deployment: Deployment,
     /// The time average, with those that are starting or draining.
     pub replicas: f64,
     pub peak_replicas: u32,
@@ -113,7 +110,6 @@ impl Simulation<'_> {
         Outcome {
             clients: self.scorecard.summary(),
             duration: self.workload.seconds(),
-            deployment: self.scaling.deployment,
             replicas: tiers.first().map_or(0.0, |entry| entry.replicas),
             peak_replicas: self.scaling.peak,
             time_at_max: seconds(self.scaling.time_at_max),

@@ -26,8 +26,6 @@ pub struct Moment {
     pub mean: Option<f64>,
     pub p95: Option<f64>,
     pub p99: Option<f64>,
-    /// The longest latency.
-    pub worst: Option<f64>,
     pub within: Option<f64>,
     pub failed: u64,
 }
@@ -95,7 +93,7 @@ impl Timeline {
     pub fn close_row(&mut self, now: Nanos, entry: &Tier, total: &mut Tally) {
         let start = std::mem::replace(&mut self.row_start, entry.usage(now));
         let usage = self.row_start.since(start);
-        let [p95, p99, worst] = self.clients.latencies.percentiles([0.95, 0.99, 1.0]);
+        let [p95, p99] = self.clients.latencies.percentiles([0.95, 0.99]);
         self.rows.push(Moment {
             time: start.time,
             length: usage.time,
@@ -105,7 +103,6 @@ impl Timeline {
             mean: self.clients.latencies.mean(),
             p95,
             p99,
-            worst,
             within: self.clients.within(),
             failed: self.clients.failed,
             ..std::mem::take(&mut self.row)

@@ -25,7 +25,7 @@ use rayon::prelude::*;
 pub use self::locate::recognises;
 pub use self::log::Log;
 pub use self::run::{Cut, Moment};
-pub use self::runs::{Runs, check_same_app, runs};
+pub use self::runs::{check_same_app, runs};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::watch::Watch;
 

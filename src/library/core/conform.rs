@@ -171,7 +171,8 @@ fn explained(field: &Field) -> String {
 
 fn mismatch(field: &Field, kind: Type, value: &Value) -> Diagnostic {
     if let (Type::Thing("controller"), Some(count)) = (kind, value.as_quantity().and_then(Quantity::whole)) {
-        return Diagnostic::error("a controller is needed here").help(format!("for a fixed size, write `fixed({count})`"));
+        return Diagnostic::error("a controller is needed here")
+            .help(format!("for a fixed size, write `fixed({count})`"));
     }
     if kind == Type::Thing(field.name) {
         let error = Diagnostic::error(format!("{} is needed here", kind.describe()));

@@ -19,7 +19,7 @@ pub use binding::Argument;
 pub use call::Outcome;
 pub use context::{Context, Decide, Host, PolicyCode};
 pub use function::Function;
-pub use plan_text::{is_name, quoted};
+pub use plan_text::quoted;
 pub use record::Record;
 pub(crate) use record::fields;
 pub use table::Table;

@@ -3,7 +3,7 @@
 use super::{Args, Presence, Record, Thing, Type, Value};
 
 /// Whether `text` can stand unquoted as a name.
-pub fn is_name(text: &str) -> bool {
+fn is_name(text: &str) -> bool {
     text.starts_with(|c: char| c.is_alphabetic() || c == '_') && text.chars().all(|c| c.is_alphanumeric() || c == '_')
 }
 

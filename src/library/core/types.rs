@@ -146,10 +146,6 @@ impl Field {
         Self { most: Bound::Included(most), ..self }
     }
 
-    pub const fn below(self, most: f64) -> Self {
-        Self { most: Bound::Excluded(most), ..self }
-    }
-
     pub const fn signed(self) -> Self {
         Self { least: Bound::Unbounded, ..self }
     }

@@ -108,9 +108,13 @@ pub static ANY: Function = Function {
 
 pub static ALL: Function = Function {
     result: BOOL,
-    ..entry("all", "Whether no item is false, so an empty list gives true.", &[&[FLAGS]], "show all([2s, 500ms] > 1s)", |args, _| {
-        Ok((!args.get::<Vec<bool>>("values")?.contains(&false)).into())
-    })
+    ..entry(
+        "all",
+        "Whether no item is false, so an empty list gives true.",
+        &[&[FLAGS]],
+        "show all([2s, 500ms] > 1s)",
+        |args, _| Ok((!args.get::<Vec<bool>>("values")?.contains(&false)).into()),
+    )
 };
 
 pub static ADD: Function = entry(

@@ -29,14 +29,18 @@ pub static READ_CSV: Function = Function {
 
 /// A cell as a quantity; `None` if it is not one.
 fn quantity(row: &Row, column: usize, column_unit: &str) -> Result<Option<Quantity>> {
-    let measured = row.measure(column);
-    if row.is_ambiguous(column) {
-        return measured.map(|_| None);
+    // Wording an error costs far more than seeing that a word is no number.
+    if row.text(column).starts_with(char::is_alphabetic) {
+        return Ok(None);
     }
-    let with_unit = |(number, unit): (f64, &str)| {
-        format!("{number}{}", if unit.is_empty() { column_unit } else { unit }).parse().ok()
-    };
-    Ok(measured.ok().flatten().and_then(with_unit))
+    Ok(match row.measure(column) {
+        Ok(Some((number, ""))) if column_unit.is_empty() => Some(Quantity::number(number)),
+        Ok(Some((number, unit))) => {
+            format!("{number}{}", if unit.is_empty() { column_unit } else { unit }).parse().ok()
+        }
+        Err(problem) if row.is_ambiguous(column) => return Err(problem),
+        _ => None,
+    })
 }
 
 fn run(args: &Args, context: &Context) -> Result<Value> {
@@ -59,10 +63,12 @@ fn run(args: &Args, context: &Context) -> Result<Value> {
     while let Some(row) = sheet.next_row()? {
         let cell = |column: usize| {
             let text = row.text(column);
-            Ok(match (quantity(row, column, &units[column])?, text.to_lowercase().parse::<bool>()) {
+            Ok(match quantity(row, column, &units[column])? {
+                Some(number) => number.into(),
                 _ if row.is_missing(column) => Value::Nothing,
-                (Some(number), _) => number.into(),
-                (_, Ok(flag)) => flag.into(),
+                _ if ["true", "false"].iter().any(|word| text.eq_ignore_ascii_case(word)) => {
+                    (text.len() == "true".len()).into()
+                }
                 // A saved table guards text that looks like a formula with a `'`.
                 _ => {
                     let guarded = text.strip_prefix('\'').filter(|rest| rest.starts_with(['=', '+', '-', '@']));

@@ -10,8 +10,6 @@ mod simulate;
 mod size;
 mod solve;
 
-pub use self::network::NETWORK_TYPE;
-pub use self::parts::STATION_TYPE;
 pub use self::solve::Solved;
 use super::Function;
 use super::readers::Reader;

@@ -10,7 +10,7 @@ mod size;
 
 pub use declaration::SERVICE_TYPE;
 pub use fit::imported_service;
-pub use simulate::{CLIENTS, RUN, SEED, SIMULATION, clients, simulation, warnings};
+pub use simulate::{RUN, SEED, clients};
 
 use super::Function;
 
