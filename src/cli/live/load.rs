@@ -125,7 +125,14 @@ fn problems(run: &Outcome) -> Vec<Diagnostic> {
         _ => Diagnostic::warning(format!("{} failed: {causes}", counted(run.clients.failed, "request"))),
     });
     let unlogged = run.log_fault.as_ref().map(|cause| Diagnostic::error(format!("the log is not whole: {cause}")));
-    [behind, failed, unlogged].into_iter().flatten().collect()
+    let redirected = (run.redirects > 0).then(|| {
+        Diagnostic::warning(format!(
+            "the answers include {}, timed without what they lead to",
+            counted(run.redirects, "redirect")
+        ))
+        .help("give the URL that they point to")
+    });
+    [behind, failed, redirected, unlogged].into_iter().flatten().collect()
 }
 
 impl Load {

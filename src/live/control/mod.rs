@@ -16,9 +16,12 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::engine::control::{Control, Controller, Deployment, Observation};
 use crate::ingest::recording::Writer;
 use crate::ingest::traffic::Options;
+use crate::units::{Dimension, Quantity};
 use crate::watch::Watch;
 
 const POLL: f64 = 0.02;
+/// No replica is removed while more than this share of requests fail, since a failure can be quick and cost no work.
+const MOST_FAILING: f64 = 0.1;
 /// A period that ends later than this share of its length is measured, and not taken to be on time.
 const ON_TIME: f64 = 0.02;
 
@@ -62,6 +65,15 @@ pub struct Loop {
     pub warnings: Vec<Diagnostic>,
 }
 
+/// CPU as a share of the wrong request would be wrong by the same factor.
+fn check_request(count: Count, deployment: &Deployment, settings: &Settings) -> Result<Count> {
+    let differs = |real: &f64| settings.with_cpu && (real / deployment.cpu_request - 1.0).abs() > 0.01;
+    let Some(real) = count.cpu_request.filter(differs) else { return Ok(count) };
+    let [real, planned] = [real, deployment.cpu_request].map(|cores| Quantity::new(cores, Dimension::CPU).literal());
+    Err(Diagnostic::error(format!("the pods request {real}, and the plan says {planned}"))
+        .help(format!("set `cpu_request: {real}`, or bring the HPA's manifest up to date")))
+}
+
 impl Loop {
     /// Fails on what would otherwise fail in every period: a wrong name, a missing right, another autoscaler.
     pub fn new(
@@ -71,7 +83,7 @@ impl Loop {
         settings: Settings,
     ) -> Result<Self> {
         let control = controller.start(&deployment)?;
-        let first = scaler.count(settings.with_cpu)?;
+        let first = check_request(scaler.count(settings.with_cpu)?, &deployment, &settings)?;
         let mut warnings = vec![];
         match scaler.rival() {
             Ok(Some(rival)) if settings.apply => {
@@ -137,7 +149,10 @@ impl Loop {
         let (at, time) = (jiff::Timestamp::now(), self.settings.origin + end);
         let interval = end - std::mem::replace(&mut self.closed, end);
         let logged = self.intake.as_ref().map(|intake| intake.close(end));
-        let count = self.scaler.count(self.settings.with_cpu);
+        let count = self
+            .scaler
+            .count(self.settings.with_cpu)
+            .and_then(|own| check_request(own, &self.deployment, &self.settings));
         if watch.check().is_err() {
             return Ok(Err(Ending::Stopped));
         }
@@ -149,7 +164,7 @@ impl Loop {
                 let seen = Observation { time, interval, ..seen };
                 let decision = self.deployment.limit(self.control.decide(&seen)?);
                 self.record(&seen, decision.replicas);
-                let (action, obstacle) = self.act(count, decision.replicas);
+                let (action, obstacle) = self.act(&seen, count, decision.replicas);
                 let reason = decision.reason + &obstacle.map(|own| format!("; but {own}")).unwrap_or_default();
                 Step { at, time, action, count: counts, decided: Some((seen, decision.replicas)), reason }
             }
@@ -160,7 +175,7 @@ impl Loop {
 
     /// What to show the controller, or why not to ask it.
     fn observe(&self, logged: Option<Period>, count: Count) -> Result<Observation, String> {
-        let Count { replicas, ready, cpu } = count;
+        let Count { replicas, ready, cpu, .. } = count;
         if replicas == 0 && self.deployment.min_replicas > 0 {
             return Err("someone has scaled the service to zero".into());
         }
@@ -183,12 +198,16 @@ impl Loop {
         }
     }
 
-    fn act(&self, count: Count, wanted: u32) -> (Action, Option<String>) {
+    fn act(&self, seen: &Observation, count: Count, wanted: u32) -> (Action, Option<String>) {
         if wanted == count.replicas {
             return (Action::Keep, None);
         }
         if let Some(cpu) = count.cpu.filter(|cpu| cpu.measured < count.ready && wanted < count.replicas) {
             return (Action::Withhold, Some(format!("only {} of {} replicas report CPU", cpu.measured, count.ready)));
+        }
+        let failing = seen.failures.zip(seen.ended()).map_or(0.0, |(failed, ended)| failed / ended);
+        if failing > MOST_FAILING && wanted < count.replicas {
+            return (Action::Withhold, Some(format!("{} of the requests are failing", Quantity::share(failing))));
         }
         if !self.settings.apply {
             return (Action::Propose, None);

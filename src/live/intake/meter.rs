@@ -10,8 +10,10 @@ use crate::ingest::traffic::{Instant, Options};
 use crate::model::workload::{NANOS_PER_SECOND, nanos};
 use crate::units::Quantity;
 
-/// A period is not believed if more than this share of its lines were lost or off the clock.
+/// A period is not believed if more than this share of its lines were lost, unreadable or off the clock.
 const MOST_LOST: f64 = 0.05;
+/// So many lines that are not requests, and no more, may be the balancer's own messages in a quiet period.
+const FEW_MESSAGES: u64 = 2;
 /// A longer latency is a damaged line.
 const LONGEST_LATENCY: f64 = 30.0 * 86_400.0;
 const MOST_UPSTREAMS_NAMED: usize = 5;
@@ -196,8 +198,9 @@ impl Meter {
             format!("the log is {gap} {side} the clock (if its times are in another zone, give --zone)")
         } else if is_many(dropped) {
             format!("{} came too fast and were lost (raise net.core.rmem_max)", counted(dropped, "log line"))
-        } else if good == 0 && unreadable > 0 {
-            format!("of {} none is a request in a known format", counted(unreadable, "log line"))
+        } else if is_many(unreadable) && (unreadable > FEW_MESSAGES || unreadable > good) {
+            let all = counted(good + unreadable, "log line");
+            format!("{unreadable} of {all} cannot be read as requests (check the format, and filter out other lines)")
         } else if good == 0 {
             format!("no request has been logged for {}", Quantity::seconds(time - self.heard_at))
         } else if self.lines.used == 0 {

@@ -59,8 +59,11 @@ impl Sink {
         let mut start = 0;
         for end in memchr::memchr_iter(b'\n', text).chain([text.len()]) {
             let line = &text[std::mem::replace(&mut start, end + 1)..end];
-            if !line.trim_ascii().is_empty() {
-                shared.meter.add(self.parser.parse(line).as_ref(), clock);
+            let request = self.parser.parse(line);
+            // HAProxy tells of every replica that comes or goes, and that is no sign of a damaged log.
+            let is_expected = || line.trim_ascii().is_empty() || memchr::memmem::find(line, b"]: Server ").is_some();
+            if request.is_some() || !is_expected() {
+                shared.meter.add(request.as_ref(), clock);
             }
         }
     }

@@ -136,6 +136,7 @@ fn lines_that_are_old_lost_or_of_several_services_are_doubted() {
     assert!(doubt(Options::default(), |own| own.logged -= 7_200_000_000_000, 0).contains("2h behind"));
     assert!(doubt(Options::default(), |_| {}, 500).contains("500 log lines"));
     assert!(doubt(Options::default(), |own| own.upstream = b"db", 0).contains("`db` and `api`"));
+    assert!(doubt(Options::default(), |own| own.latency = Some(-1.0), 0).contains("500 of 1000 log lines cannot"));
     assert!(doubt(only("apy"), |_| {}, 0).contains("matches --upstream"));
     assert_eq!(doubt(only("api"), |own| own.upstream = b"db", 0), "");
 }

@@ -47,6 +47,7 @@ pub struct Outcome {
     /// Whether requests had to wait for one of the connections allowed.
     pub ran_out: bool,
     pub connections: u64,
+    pub redirects: u64,
     /// Why requests failed, the commonest first.
     pub causes: Vec<(String, u64)>,
     pub timeline: Vec<Row>,
@@ -62,6 +63,7 @@ impl Outcome {
 pub(super) struct Book {
     scorecard: Scorecard,
     lags: Histogram,
+    redirects: u64,
     late: u64,
     pub ran_out: bool,
     causes: IndexMap<String, u64>,
@@ -82,6 +84,7 @@ impl Book {
         Self {
             scorecard: Scorecard::new(slo),
             lags: Histogram::default(),
+            redirects: 0,
             late: 0,
             ran_out: false,
             causes: IndexMap::new(),
@@ -121,6 +124,7 @@ impl Book {
         self.write(due, latency, path, if let End::Status(status) = end { Some(status) } else { None });
         let (cause, waited) = match end {
             End::Status(status) if status.as_u16() < 400 => {
+                self.redirects += u64::from(status.is_redirection() && status != StatusCode::NOT_MODIFIED);
                 self.recent.answer(latency);
                 return self.scorecard.answer(due, latency);
             }
@@ -170,6 +174,7 @@ impl Book {
             lag: self.lags.percentiles([0.99])[0],
             ran_out: self.ran_out,
             connections,
+            redirects: self.redirects,
             causes: self.causes.into_iter().collect(),
             timeline: self.rows,
             log_fault: self.log_fault,

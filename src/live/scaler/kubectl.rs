@@ -43,6 +43,7 @@ struct Spec {
     replicas: Option<u32>,
     selector: Selector,
     scale_target_ref: Reference,
+    template: serde_json::Value,
 }
 
 #[derive(Default, Deserialize)]
@@ -109,6 +110,18 @@ fn cpu(table: &str) -> Option<Cpu> {
     (!pods.is_empty()).then_some(Cpu { cores, measured: pods.len() as u32 })
 }
 
+/// The cores that a pod of `template` reserves, with its sidecars. A request that is not stated is the limit.
+fn cpu_request(template: &serde_json::Value) -> Option<f64> {
+    let cores = |part: &serde_json::Value| {
+        let text = ["requests", "limits"].iter().find_map(|kind| part["resources"][kind]["cpu"].as_str())?;
+        text.strip_suffix('m').map_or_else(|| text.parse().ok(), |own| own.parse().ok().map(|own: f64| own / 1e3))
+    };
+    let pod = &template["spec"];
+    let listed = |name: &str| pod[name].as_array().into_iter().flatten();
+    let sidecars = listed("initContainers").filter(|own| own["restartPolicy"] == "Always");
+    cores(pod).or_else(|| listed("containers").chain(sidecars).filter_map(cores).reduce(|sum, own| sum + own))
+}
+
 impl Kubectl {
     /// Finds the workload, and keeps to its context and namespace even if the user's current ones change.
     pub fn connect(target: &Target, timeout: Duration, watch: Watch) -> Result<Self> {
@@ -155,7 +168,10 @@ impl Scaler for Kubectl {
         let Object { spec, status, .. } = get(&self.program, &self.workload)?;
         let replicas =
             spec.replicas.ok_or_else(|| Diagnostic::error(format!("{} has no number of replicas", self.workload)))?;
-        let count = Count::new(replicas, status.ready_replicas.min(replicas))?;
+        let count = Count {
+            cpu_request: cpu_request(&spec.template),
+            ..Count::new(replicas, status.ready_replicas.min(replicas))?
+        };
         if !with_cpu || count.ready == 0 {
             return Ok(count);
         }

@@ -14,6 +14,8 @@ pub struct Count {
     pub replicas: u32,
     pub ready: u32,
     pub cpu: Option<Cpu>,
+    /// The cores that each replica really reserves, where that is known.
+    pub cpu_request: Option<f64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -31,7 +33,7 @@ impl Count {
                 replicas.max(ready)
             )));
         }
-        Ok(Self { replicas, ready, cpu: None })
+        Ok(Self { replicas, ready, ..Self::default() })
     }
 }
 

@@ -146,6 +146,22 @@ fn a_log_without_latencies_is_no_ground_for_a_latency_controller() {
 }
 
 #[test]
+fn a_cpu_request_that_is_not_the_deployments_is_refused() {
+    let folder = cluster(&PLAN.replace("500mcpu", "2cpu"), 4).and("top", "api-a 10m 5Mi\n");
+    finished(&folder, "--controller cpu --kubectl api --apply --duration 1s").refused("the pods request 500mcpu");
+}
+
+#[test]
+fn quick_failures_remove_no_replica() {
+    let folder = Folder::with("live.plan", PLAN);
+    let mut control = Running::start(&folder, "--controller six --replicas 8 --follow - --zone UTC");
+    let mut input = control.child.stdin.take().unwrap();
+    let failed = |line: &[u8]| String::from_utf8_lossy(line).replace(" 200 ", " 500 ");
+    let _feed = traffic(1, move |line| drop(input.write_all(failed(line).as_bytes())));
+    control.until("withhold", "100% of the requests are failing");
+}
+
+#[test]
 fn unsafe_or_unclear_settings_are_refused() {
     let unbounded = "service open { time: 1s }\n";
     let folder = cluster(&format!("{PLAN}{unbounded}"), 4).and("precious.csv", "kept");

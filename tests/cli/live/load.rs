@@ -95,6 +95,9 @@ fn failures_are_counted_and_named() {
     let refuse = |number| if number % 4 == 0 { "HTTP/1.1 503 No\r\nContent-Length: 0\r\n\r\n" } else { OK };
     let ran = Server::start(usize::MAX, refuse).load(&even(40), "", &[]);
     assert!(ran.json()["failed"] == 10 && ran.stderr.contains("status 503"), "{ran:?}");
+    let moved =
+        Server::start(usize::MAX, |_| "HTTP/1.1 301 Moved\r\nContent-Length: 0\r\n\r\n").load(&even(5), "", &[]);
+    assert!(moved.stderr.contains("5 redirects"), "{moved:?}");
     Server::start(usize::MAX, |_| "").load(&even(5), "", &["--timeout", "200ms"]).refused("in time");
     Server::start(1, |_| "nonsense\r\n").load(&even(5), "", &[]).refused("every request failed");
 }

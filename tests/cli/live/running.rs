@@ -19,7 +19,9 @@ case "$*" in
   *current-context*) echo test ;;
   *horizontalpodautoscalers*) echo "{\"items\": [$(cat hpa 2>/dev/null)]}" ;;
   *" get "*) printf '{"kind": "Deployment", "metadata": {"name": "api", "namespace": "shop"},
-    "spec": {"replicas": %s, "selector": {"matchLabels": {"app": "api"}}}, "status": {"readyReplicas": 4}}' "$(cat count)" ;;
+    "spec": {"replicas": %s, "selector": {"matchLabels": {"app": "api"}}, "template": {"spec": {"containers": [
+      {"resources": {"requests": {"cpu": "400m"}}}, {"resources": {"limits": {"cpu": "100m"}}}]}}},
+    "status": {"readyReplicas": 4}}' "$(cat count)" ;;
   *" top "*) cat top ;;
   *" scale "*) [ -e denied ] && echo forbidden >&2 && exit 1; echo "$wanted" >next && mv next count ;;
 esac
