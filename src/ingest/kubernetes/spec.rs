@@ -128,12 +128,12 @@ pub(super) fn read(object: Node, objects: &[Node], choices: &Choices, lenient: b
     let whole_pod = |entry: &Node| entry.text_at("resource.name") == Some("cpu");
     for entry in &entries {
         let mut target = metrics::target(*entry, &mut reading)?;
-        if let Some(own) = entry.text_at("containerResource.container").filter(|_| target.is_some()) {
-            if entries.iter().any(whole_pod) || *container.get_or_insert(own) != own {
-                let message = format!("there is one figure for CPU, so that of the container `{own}` is not known");
-                reading.unmodelled(*entry, own, message, "");
-                target = None;
-            }
+        if let Some(own) = entry.text_at("containerResource.container").filter(|_| target.is_some())
+            && (entries.iter().any(whole_pod) || *container.get_or_insert(own) != own)
+        {
+            let message = format!("there is one figure for CPU, so that of the container `{own}` is not known");
+            reading.unmodelled(*entry, own, message, "");
+            target = None;
         }
         origin.metrics.push((entry.json(), target.map(|_| targets.len())));
         targets.extend(target);
