@@ -73,8 +73,6 @@ impl Contender {
 #[derive(Clone, Debug)]
 pub struct Comparison {
     pub contenders: Vec<Contender>,
-    /// The place of the contender that the others are tested against.
-    pub baseline: usize,
     /// The share of requests that the SLO wants in time.
     pub slo_share: Option<f64>,
 }

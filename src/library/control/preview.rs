@@ -18,8 +18,8 @@ use crate::model::service::Service;
 use crate::stats::distribution::Distribution;
 use crate::units::Quantity;
 
-/// The detail of a preview's table.
-pub struct Preview(pub Vec<Previewed>);
+/// Marks a table as a preview, for its chart.
+pub struct Preview;
 
 fields! {
     const DECISIONS, fn decision(row: &Previewed) {
@@ -134,5 +134,5 @@ fn run(args: &Args, context: &Context) -> Result<Value> {
     for remark in args.get::<Option<Thing>>("service")?.iter().flat_map(|service| overruled(service, &autoscaler)) {
         context.warn(Diagnostic::warning(remark).at(&["controller"], ""));
     }
-    Ok(Table::new(DECISIONS, rows.iter().map(decision)).with_detail(Arc::new(Preview(rows))).into())
+    Ok(Table::new(DECISIONS, rows.iter().map(decision)).with_detail(Arc::new(Preview)).into())
 }

@@ -212,7 +212,7 @@ fn run(args: &Args, context: &Context) -> Result<Value> {
     let runs = bench.run_all(&controllers, &seeds, "comparing")?;
     let contenders = things.iter().zip(runs).map(|(thing, runs)| Contender { name: short_title(thing), runs });
     let slo_share = service.slo.map(|slo| slo.share);
-    let comparison = Comparison { contenders: contenders.chain(extra).collect(), baseline, slo_share };
+    let comparison = Comparison { contenders: contenders.chain(extra).collect(), slo_share };
 
     let declared: Thing = args.get("service")?;
     let rows = comparison.contenders.iter().enumerate().map(|(place, own)| {
