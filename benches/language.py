@@ -146,7 +146,7 @@ def interruptions() -> None:
     ]
     child, terminal = pty.fork()
     if child == 0:
-        os.execve(LOADLINE, [LOADLINE], {"TERM": "xterm", "XDG_STATE_HOME": str(SCRATCH)})
+        os.execve(LOADLINE, [str(LOADLINE)], {"TERM": "xterm", "XDG_STATE_HOME": str(SCRATCH)})
     delays = []
     for entry in entries:
         read_until(terminal, b">>> ")

@@ -1,15 +1,16 @@
 //! Logs of a known service, made here by the recursion of a first-come-first-served queue.
 
-use loadline::stats::distribution::Distribution;
-use loadline::stats::random::stream;
+use rand::SeedableRng;
+use rand_distr::{Distribution, Exp, LogNormal};
+use rand_xoshiro::Xoshiro256PlusPlus;
 
 use crate::support::{Folder, assert_near};
 
 /// Three replicas, 80% busy, whose requests take 100 ms on average.
 fn log(workers: usize, line: impl Fn(u64, u64, usize) -> String) -> String {
-    let (gaps, times) =
-        (Distribution::Exponential { mean: 0.1 / 2.4 / workers as f64 }, Distribution::lognormal(0.1, 0.7));
-    let (mut random, mut now, mut free) = (stream(3, 0), 0.0, vec![vec![0.0f64; workers]; 3]);
+    let (gaps, times) = (Exp::new(24.0 * workers as f64).unwrap(), LogNormal::from_mean_cv(0.1, 0.7).unwrap());
+    let (mut random, mut now, mut free) =
+        (Xoshiro256PlusPlus::seed_from_u64(3), 0.0f64, vec![vec![0.0f64; workers]; 3]);
     let request = |index: usize| {
         now += gaps.sample(&mut random);
         let worker = free[index % 3].iter_mut().min_by(|one, other| one.total_cmp(other)).unwrap();
