@@ -40,7 +40,8 @@ impl Checker<'_> {
             Expr::Array(items, _) => Value::list(items.iter().map(|item| self.value(item))),
             // Rhai keeps a map's constant entries apart from the rest.
             Expr::Map(map, _) => {
-                let origin = Origin { folder: Some(Arc::clone(&self.source.folder)), closure: None };
+                let folder = || Some(Arc::clone(&self.source.folder));
+ let origin = Origin { folder: Some(&folder), closure: None };
                 let constants: Record =
                     map.1.iter().map(|(key, value)| (key.as_str(), origin.value(value).unwrap_or(UNKNOWN))).collect();
                 constants

@@ -1,6 +1,8 @@
 //! Values to and from Rhai's own. Plain numbers, text and lists are native there; the rest stay as they are.
 
 use std::any::Any;
+use std::path::Path;
+use std::sync::Arc;
 
 use rhai::{Array, Dynamic, FnPtr, Map};
 
@@ -49,7 +51,7 @@ pub fn as_number(value: &Dynamic) -> Option<Quantity> {
 /// What a conversion from a script needs to know about where the value comes from.
 #[derive(Default)]
 pub struct Origin<'a> {
-    pub folder: Option<std::sync::Arc<std::path::Path>>,
+    pub folder: Option<&'a dyn Fn() -> Option<Arc<Path>>>,
     pub closure: Option<&'a dyn Fn(FnPtr) -> Value>,
 }
 
@@ -79,7 +81,7 @@ impl Origin<'_> {
             return fields.collect::<Result<Record>>().map(Value::from);
         }
         if value.is_string() || value.is_char() {
-            return Ok(Value::Text(Text { text: value.to_string().into(), folder: self.folder.clone() }));
+            return Ok(Value::Text(Text { text: value.to_string().into(), folder: self.folder.and_then(|folder| folder()) }));
         }
         let range = value.read_lock::<std::ops::Range<i64>>().map(|range| range.start..=range.end.saturating_sub(1));
         let range = range.or_else(|| value.read_lock::<std::ops::RangeInclusive<i64>>().map(|range| range.clone()));

@@ -57,9 +57,8 @@ impl Runtime {
 
     /// A script's value as the library's. Its paths start from the folder of the script that is running.
     pub(super) fn value(self: &Arc<Self>, value: &Dynamic, context: &NativeCallContext) -> Result<Value> {
-        let is_simple = super::convert::as_number(value).is_some() || value.is_bool() || value.is::<Value>();
-        let span = (!is_simple).then(|| self.sources.span(context.call_position())).flatten();
+        let folder = || self.sources.span(context.call_position()).map(|span| Arc::clone(&span.source.folder));
         let closure = |pointer| ScriptClosure::value(self, pointer, context);
-        Origin { folder: span.map(|span| Arc::clone(&span.source.folder)), closure: Some(&closure) }.value(value)
+        Origin { folder: Some(&folder), closure: Some(&closure) }.value(value)
     }
 }

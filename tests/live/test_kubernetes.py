@@ -115,3 +115,13 @@ class Cluster(unittest.TestCase):
 
         previewed = shown(f'{PLAN}show preview(four, "{self.folder}/recording.csv", service: api)')
         self.assertEqual(decisions(previewed), decisions(self.steps))
+
+    def test_a_tuned_hpa_is_a_manifest_that_the_server_accepts(self) -> None:
+        plan = "service api { time: 100ms, cpu_request: 1cpu, slo: { share: 99%, within: 1s } }\n"
+        self.kubectl("create", "namespace", "store")
+        apply = ["apply", "--dry-run=server", "--validate=strict", "--namespace=store"]
+        for controller in ["hpa(target: 70%, max_replicas: 20)", f'hpa("{PROJECT}/examples/data/shop-hpa.yaml")']:
+            tuned = f"tune(api, constant(30/s, duration: 10min), {controller}, trials: 4)"
+            (self.folder / "hpa.yaml").write_text(shown(f"{plan}show {tuned}.manifest"))
+            applied = self.kubectl(*apply, f"--filename={self.folder}/hpa.yaml")
+            self.assertIn("horizontalpodautoscaler.autoscaling/", applied)
