@@ -41,7 +41,7 @@ impl Checker<'_> {
             // Rhai keeps a map's constant entries apart from the rest.
             Expr::Map(map, _) => {
                 let folder = || Some(Arc::clone(&self.source.folder));
- let origin = Origin { folder: Some(&folder), closure: None };
+                let origin = Origin { folder: Some(&folder), closure: None };
                 let constants: Record =
                     map.1.iter().map(|(key, value)| (key.as_str(), origin.value(value).unwrap_or(UNKNOWN))).collect();
                 constants

@@ -81,7 +81,10 @@ impl Origin<'_> {
             return fields.collect::<Result<Record>>().map(Value::from);
         }
         if value.is_string() || value.is_char() {
-            return Ok(Value::Text(Text { text: value.to_string().into(), folder: self.folder.and_then(|folder| folder()) }));
+            return Ok(Value::Text(Text {
+                text: value.to_string().into(),
+                folder: self.folder.and_then(|folder| folder()),
+            }));
         }
         let range = value.read_lock::<std::ops::Range<i64>>().map(|range| range.start..=range.end.saturating_sub(1));
         let range = range.or_else(|| value.read_lock::<std::ops::RangeInclusive<i64>>().map(|range| range.clone()));

@@ -100,7 +100,8 @@ fn register_values(registrar: &mut Registrar) {
     registrar.add("index$get$", &[VALUE, ANY], |call| library::index(&call.value(0)?, &call.value(1)?).map(to_script));
     // That detour is slow, and a policy reads these at every decision.
     for name in library::policy::OBSERVATION.iter().map(|field| field.name) {
-        registrar.add(&format!("get${name}"), &[VALUE], move |call| library::field(&call.value(0)?, name).map(to_script));
+        registrar
+            .add(&format!("get${name}"), &[VALUE], move |call| library::field(&call.value(0)?, name).map(to_script));
     }
     registrar.add("keys", &[VALUE], |call| Ok(to_script(library::field_names(&call.value(0)?).into())));
     registrar.add("contains", &[VALUE, ANY], |call| {

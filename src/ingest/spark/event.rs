@@ -16,6 +16,9 @@ use crate::model::app::Traffic;
 /// The year 5138; anything later is no time.
 const LATEST_TIME: u64 = 100_000_000_000_000;
 
+/// A task's metrics end its line, after accumulators that are not read, and are seldom longer than this.
+const USUAL_METRICS_BYTES: usize = 1400;
+
 /// A stage's id and attempt.
 pub(super) type StageKey = (u64, u64);
 
@@ -199,8 +202,7 @@ pub(super) fn parse(line: &[u8], out: &mut Vec<Event>) -> Result<(), Damage> {
     if line.starts_with(b"{\"Event\":\"") {
         let Some((name, read)) = reader(line) else { return if whole { Ok(()) } else { Err(Damage::Other) } };
         // Equal counts of braces show cheaply that a line is neither cut nor run into the next.
-        let step = |byte: &u8| u8::from(*byte == b'{').wrapping_sub(u8::from(*byte == b'}'));
-        let balanced = line.iter().map(step).fold(0, u8::wrapping_add) == 0;
+        let balanced = memchr::memchr_iter(b'{', line).count() == memchr::memchr_iter(b'}', line).count();
         let intact = whole && (balanced || serde_json::from_slice::<IgnoredAny>(line).is_ok());
         return intact.then(|| read(line, out)).flatten().ok_or_else(|| damage(name));
     }
@@ -276,7 +278,7 @@ fn task_end(line: &[u8], out: &mut Vec<Event>) -> Option<()> {
     let millis = time(scan.number(key!("Finish Time")))?.saturating_sub(launch).min(u32::MAX.into()) as u32;
     let failed = scan.flag(key!("Failed"));
 
-    let mut metrics = Scan::new(scan.value(key!("Task Metrics")).unwrap_or_default());
+    let mut metrics = Scan::new(scan.near_end(USUAL_METRICS_BYTES).value(key!("Task Metrics")).unwrap_or_default());
     let deserializing = metrics.amount(key!("Executor Deserialize Time")) as u32;
     let running = metrics.number(key!("Executor Run Time")).map_or(millis, |time| time as u32);
     let cpu = metrics.amount(key!("Executor CPU Time")) / 1e9;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use indexmap::IndexSet;
+use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::event::{RddKind, hashed, hashed_words};
@@ -11,7 +12,7 @@ use super::log::Log;
 use super::splits::{Splitter, has};
 use super::{cache, tasks};
 use crate::diagnostic::{Diagnostic, Result, counted};
-use crate::model::app::{MOST_TASKS, Risk, Run, Stage, Task, Tasks, Trace};
+use crate::model::app::{MOST_TASKS, Risk, Run, Stage, Task, Tasks, Trace, Traffic};
 use crate::units::Quantity;
 
 /// On a cluster that outlives its jobs, a pause of this many seconds is more likely a person than the driver.
@@ -177,36 +178,37 @@ impl Log {
             adaptive: self.databricks || self.is_at_least(3, 2),
             parallelized_by_cores: parallelized.all(|info| info.planned as f64 == slots),
         };
-        let (mut pools, mut lost, mut busy_until) = (IndexSet::new(), 0, arrivals.first().copied().unwrap_or(0));
-        let mut job_places: FxHashMap<Option<usize>, usize> = FxHashMap::default();
-        let mut stages = vec![];
-        for node in &nodes {
-            let (info, job) = (&node.logged.info, job_of(node));
+        let alone = |node: &Node| {
+            let (info, mut lost) = (&node.logged.info, 0);
             let trace = self.trace(node, &nodes, zero, &firsts, &mut lost);
-            // With cores free, the wait for the first launch is the driver's too.
-            let ready = if busy_until <= node.submitted { node.launched } else { node.submitted };
-            busy_until = busy_until.max(node.end);
             let name: String = info.name.chars().filter(|c| !c.is_control()).take(MOST_NAME_LETTERS).collect();
             let attempt = if info.key.1 > 0 { format!(".{}", info.key.1) } else { String::new() };
             let times = Tasks::Listed(trace.tasks.iter().map(|task| f64::from(task.time)).collect());
-            let (traffic, jobs) = (trace.traffic, job_places.len());
-            stages.push(Stage {
+            let Traffic { input, records, shuffle_read, shuffle_written, .. } = trace.traffic;
+            let settings = job_of(node).map_or(self.settings, |job| self.settings.under(job.settings));
+            let stage = Stage {
                 after: node.after.clone(),
-                pause: seconds(node.after.iter().map(|at| nodes[*at].end).max().unwrap_or(zero), ready),
-                job: *job_places.entry(node.logged.job).or_insert(jobs),
-                pool: pools
-                    .insert_full(
-                        job.and_then(|job| job.pool.as_deref()).filter(|it| self.settings.fair && *it != "default"),
-                    )
-                    .0,
                 overhead: tasks::overhead(&node.logged.attempts),
-                growth: f64::from(u8::from(
-                    traffic.input + traffic.records + traffic.shuffle_read + traffic.shuffle_written > 0.0,
-                )),
-                split: splitter.split(info, &trace, job.map_or(self.settings, |job| self.settings.under(job.settings))),
+                growth: f64::from(u8::from(input + records + shuffle_read + shuffle_written > 0.0)),
+                split: splitter.split(info, &trace, settings),
                 trace: Some(Arc::new(trace)),
                 ..Stage::new(format!("{}{attempt} {name}", info.key.0).trim_end(), times)
-            });
+            };
+            (stage, lost)
+        };
+        let (mut stages, mut lost) = (vec![], vec![]);
+        nodes.par_iter().with_min_len(256).map(alone).unzip_into_vecs(&mut stages, &mut lost);
+        let (mut pools, mut busy_until) = (IndexSet::new(), arrivals.first().copied().unwrap_or(0));
+        let mut job_places: FxHashMap<Option<usize>, usize> = FxHashMap::default();
+        for (stage, node) in stages.iter_mut().zip(&nodes) {
+            // With cores free, the wait for the first launch is the driver's too.
+            let ready = if busy_until <= node.submitted { node.launched } else { node.submitted };
+            busy_until = busy_until.max(node.end);
+            stage.pause = seconds(node.after.iter().map(|at| nodes[*at].end).max().unwrap_or(zero), ready);
+            let jobs = job_places.len();
+            stage.job = *job_places.entry(node.logged.job).or_insert(jobs);
+            let pool = job_of(node).and_then(|job| job.pool.as_deref());
+            stage.pool = pools.insert_full(pool.filter(|it| self.settings.fair && *it != "default")).0;
         }
         let logged: Vec<_> = nodes.iter().map(|node| node.logged).collect();
         let cached = cache::follow(self, &logged, &mut stages);
@@ -220,7 +222,7 @@ impl Log {
         }
         let boots: Vec<f64> =
             firsts.values().filter(|first| (zero..=last).contains(&first.0)).map(|first| first.1.into()).collect();
-        let caveats = self.caveats(cut, &nodes, &stages, lost);
+        let caveats = self.caveats(cut, &nodes, &stages, lost.iter().sum());
         Ok(Run {
             source: self.source.clone(),
             stages,

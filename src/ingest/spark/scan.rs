@@ -33,7 +33,8 @@ impl<'a> Scan<'a> {
     #[inline]
     pub fn value(&mut self, key: &Finder) -> Option<&'a [u8]> {
         let ahead = key.find(&self.text[self.at..]).map(|place| self.at + place);
-        self.at = ahead.or_else(|| key.find(&self.text[..self.at]))? + key.needle().len();
+        self.at = ahead.or_else(|| key.find(&self.text[..self.text.len().min(self.at + key.needle().len())]))?
+            + key.needle().len();
         Some(&self.text[self.at..])
     }
 
@@ -63,6 +64,11 @@ impl<'a> Scan<'a> {
         self.number(key).unwrap_or(0) as f64
     }
 
+    /// The same text, with the next search starting no more than `bytes` before its end.
+    pub fn near_end(self, bytes: usize) -> Self {
+        Self { at: self.at.max(self.text.len().saturating_sub(bytes)), ..self }
+    }
+
     pub fn flag(&mut self, key: &Finder) -> bool {
         self.value(key).is_some_and(|value| value.starts_with(b"true"))
     }
@@ -83,7 +89,10 @@ pub(super) fn text(value: &[u8]) -> Option<Cow<'_, str>> {
     let inside = value.strip_prefix(b"\"")?;
     let end = memchr::memchr2(b'"', b'\\', inside)?;
     if inside[end] == b'"' {
-        return Some(String::from_utf8_lossy(&inside[..end]));
+        // Checking text is much quicker than mending it.
+        return Some(
+            str::from_utf8(&inside[..end]).map_or_else(|_| String::from_utf8_lossy(&inside[..end]), Cow::Borrowed),
+        );
     }
     serde_json::Deserializer::from_slice(value).into_iter::<String>().next()?.ok().map(Cow::Owned)
 }
