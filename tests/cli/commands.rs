@@ -118,3 +118,11 @@ fn completions_and_the_manual_know_the_commands() {
         assert!(Folder::default().run(arguments).text().contains("predict"));
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn an_endless_input_is_refused() {
+    for function in ["spark", "read_csv", "hpa", "fit_service"] {
+        Folder::default().plan(&format!("show {function}(\"/dev/zero\")")).refused("limit");
+    }
+}

@@ -105,6 +105,7 @@ pub(super) fn draws<'a>(runs: impl Iterator<Item = &'a Run> + Clone) -> u64 {
 fn replayed(run: &Run, target: &Target, watch: &Watch) -> Result<Estimate> {
     let (mut results, mut startup) = (vec![], 0.0);
     for draw in 0..draws(std::iter::once(run)) {
+        watch.check()?;
         let layout = Layout::new(run, target, draw)?;
         let (time, spans) = layout.replay(watch)?;
         results.push((time, spans, draw));
@@ -185,6 +186,7 @@ fn doubt(app: &App, run: &Run, target: &Target, opinions: &[(f64, f64)]) -> f64 
 }
 
 pub fn predict(app: &App, target: &Target, method: Method, watch: &Watch) -> Result<Prediction> {
+    watch.check()?;
     let weights = weights(app, target, method);
     let place = weights.first().map_or(0, |(place, _)| *place);
     let run = &app.runs[place];
