@@ -23,6 +23,11 @@ pub fn is_standard_input(path: &Path) -> bool {
     path == Path::new("-")
 }
 
+/// Whether a path gives its bytes only once: standard input, a device, or what a shell makes of `<(…)`.
+pub fn is_pipe(path: &Path) -> bool {
+    is_standard_input(path) || path.metadata().is_ok_and(|found| !found.is_file() && !found.is_dir())
+}
+
 /// The paths that `pattern` names, sorted: itself if it exists, or else its matches as a glob. Never empty.
 pub fn expand(pattern: &Path) -> Result<Vec<PathBuf>> {
     if is_standard_input(pattern) || pattern.exists() {
@@ -96,7 +101,7 @@ pub fn open(path: &Path) -> Result<impl Read + Send + use<>> {
 pub fn open_start(path: &Path) -> Result<impl Read + use<>> {
     const ENOUGH: u64 = 1 << 20;
     let mut bytes = open_raw(path)?;
-    if is_standard_input(path) || !path.is_file() {
+    if is_pipe(path) {
         let mut start = vec![];
         bytes.by_ref().take(ENOUGH).read_to_end(&mut start).map_err(|cause| Diagnostic::unreadable(path, cause))?;
         let whole =

@@ -90,14 +90,9 @@ pub(super) fn starts_with_event(text: &[u8]) -> bool {
     text.trim_ascii_start().strip_prefix(b"{").is_some_and(|rest| rest.trim_ascii_start().starts_with(b"\"Event\""))
 }
 
-/// Standard input, or what a shell makes of `<(…)`.
-fn is_pipe(path: &Path) -> bool {
-    files::is_standard_input(path) || !(path.is_file() || path.is_dir())
-}
-
 /// Whether a file or folder, whose text starts with these bytes, holds event logs.
 pub fn recognises(path: &Path, start: &[u8]) -> bool {
-    let has_logs = || is_pipe(path) || locate(&[path.to_path_buf()]).is_ok();
+    let has_logs = || files::is_pipe(path) || locate(&[path.to_path_buf()]).is_ok();
     starts_with_event(start) || codec::is_framed(start) || ((path.is_dir() || start.starts_with(ZIP)) && has_logs())
 }
 
@@ -133,7 +128,7 @@ fn gather(path: &Path, depth: usize, found: &mut Vec<Part>) -> Result<bool> {
         }
         return Ok(false);
     }
-    if is_pipe(path) {
+    if files::is_pipe(path) {
         let mut start = [0; ZIP.len()];
         if files::open_start(path)?.read_exact(&mut start).is_ok() && start == ZIP {
             let mut bytes = vec![];

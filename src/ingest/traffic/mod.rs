@@ -132,7 +132,7 @@ pub fn read(patterns: &[PathBuf], options: &Options, watch: &Watch) -> Result<Tr
     }
     let name = patterns.first().map_or(Path::new(""), PathBuf::as_path);
     let content = match (log.seen, series::merged(all_series)) {
-        (0, _) if heads.is_empty() && pipes::is_pipe(name) => {
+        (0, _) if heads.is_empty() && files::is_pipe(name) => {
             return Err(Diagnostic::unreadable(name, "it is empty")
                 .help("a pipe gives its text only once; to read it twice, save it to a file"));
         }

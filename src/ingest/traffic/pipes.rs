@@ -16,16 +16,12 @@ const MOST_PACKED_BYTES: usize = 2_000_000_000;
 /// The text of each pipe that will be read again, packed with zstd.
 static KEPT: Mutex<BTreeMap<PathBuf, Arc<[u8]>>> = Mutex::new(BTreeMap::new());
 
-pub(super) fn is_pipe(path: &Path) -> bool {
-    files::is_standard_input(path) || path.metadata().is_ok_and(|found| !found.is_file() && !found.is_dir())
-}
-
 /// The text of a file or a pipe. With `keep`, a pipe can be opened again.
 pub(super) fn open(path: &Path, keep: bool, watch: &Watch) -> Result<Box<dyn Read>> {
     const CHUNK: u64 = 1 << 20;
     let failed = |cause| Diagnostic::unreadable(path, cause);
     let mut kept = KEPT.lock().unwrap_or_else(PoisonError::into_inner);
-    if keep && is_pipe(path) && !kept.contains_key(path) {
+    if keep && files::is_pipe(path) && !kept.contains_key(path) {
         let (mut text, mut packer) = (files::open(path)?, zstd::Encoder::new(vec![], 1).map_err(failed)?);
         let (mut chunk, mut unbroken) = (vec![], 0);
         while text.by_ref().take(CHUNK).read_to_end(&mut chunk).map_err(failed)? > 0 {

@@ -100,7 +100,7 @@ pub(super) enum Source {
 
 impl Source {
     pub fn open(path: &Path) -> Result<Self> {
-        if files::is_standard_input(path) || path.metadata().is_ok_and(|known| !known.is_file() && !known.is_dir()) {
+        if files::is_pipe(path) {
             return Ok(Self::Pipe(path.to_path_buf()));
         }
         files::open_raw(path)?;
