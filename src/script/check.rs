@@ -118,14 +118,9 @@ impl Checker<'_> {
 
 impl Runtime {
     /// Every function that a script can call without declaring it.
-    pub(super) fn function_names(&self) -> Vec<String> {
-        let registered = self
-            .built_engine()
-            .map(|engine| engine.collect_fn_metadata(None, |info| Some(info.metadata.name.to_string()), true));
-        let names = registered
-            .into_iter()
-            .flatten()
-            .filter(|name| name.starts_with(char::is_alphabetic) && !name.contains('$'));
+    pub(super) fn function_names(self: &Arc<Self>) -> Vec<String> {
+        let registered = self.engine().collect_fn_metadata(None, |info| Some(info.metadata.name.to_string()), true);
+        let names = registered.into_iter().filter(|name| name.starts_with(char::is_alphabetic) && !name.contains('$'));
         names
             .chain(SYNTACTIC.iter().map(|name| (*name).to_owned()))
             .collect::<indexmap::IndexSet<_>>()

@@ -1,5 +1,7 @@
 //! Rhai's errors as diagnostics in the user's own text.
 
+use std::sync::Arc;
+
 use rhai::{Dynamic, EvalAltResult, ParseError, ParseErrorType, Position};
 
 use super::place;
@@ -97,7 +99,7 @@ impl Runtime {
         self.locate(problem, *position)
     }
 
-    pub(super) fn diagnose(&self, error: EvalAltResult) -> Diagnostic {
+    pub(super) fn diagnose(self: &Arc<Self>, error: EvalAltResult) -> Diagnostic {
         let position = error.position();
         let problem = match error {
             EvalAltResult::ErrorInFunctionCall(name, _, inner, _) => return self.with_caller(*inner, &name, position),
@@ -134,7 +136,7 @@ impl Runtime {
         self.locate(problem, position)
     }
 
-    fn with_caller(&self, inner: EvalAltResult, name: &str, position: Position) -> Diagnostic {
+    fn with_caller(self: &Arc<Self>, inner: EvalAltResult, name: &str, position: Position) -> Diagnostic {
         let problem = self.diagnose(inner);
         let is_new = |span: &Span| problem.spans().all(|(own, _)| own.range != span.range || own.source != span.source);
         match self.sources.span(position).filter(is_new) {
@@ -146,7 +148,7 @@ impl Runtime {
         }
     }
 
-    fn no_such_function(&self, signature: &str) -> Diagnostic {
+    fn no_such_function(self: &Arc<Self>, signature: &str) -> Diagnostic {
         let (name, types) = signature.split_once(" (").unwrap_or((signature, ")"));
         if !self.function_names().iter().any(|known| known == name)
             && name.starts_with(char::is_alphabetic)

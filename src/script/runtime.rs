@@ -38,10 +38,6 @@ impl Runtime {
         self.engine.get_or_init(|| super::engine::build(self))
     }
 
-    pub(super) fn built_engine(&self) -> Option<&Engine> {
-        self.engine.get()
-    }
-
     /// Calls into the library, and passes on the warnings that come of it.
     pub fn with_context<T>(&self, work: impl FnOnce(&Context) -> Result<T>) -> Result<T> {
         let context = self.context.with_own_warnings();

@@ -79,7 +79,6 @@ impl Session {
 
     /// Whether a function of this name exists in Rhai alone.
     pub fn has_function(&self, name: &str) -> bool {
-        self.runtime.engine();
         let is_builtin = || {
             crate::library::signatures(name).is_empty() && self.runtime.function_names().iter().any(|own| own == name)
         };
