@@ -190,7 +190,7 @@ impl Quantity {
         let written = |name: &&str| {
             let count = self.value / format!("1{name}").parse::<Self>().ok()?.value;
             // Rounding to 15 digits undoes the error of the division.
-            let tidy: f64 = format!("{count:.14e}").parse().ok()?;
+            let tidy = super::significant(count, 15);
             [tidy, count].into_iter().map(|count| format!("{count}{name}")).find(|text| text.parse() == Ok(self))
         };
         names.iter().filter_map(written).min_by_key(|text| digits(text)).unwrap_or_else(|| {

@@ -6,6 +6,11 @@ mod literal;
 pub use human::number as human_number;
 pub use literal::{UnitError, literal_length};
 
+/// `value` rounded to `digits` significant decimal digits.
+pub fn significant(value: f64, digits: usize) -> f64 {
+    format!("{value:.*e}", digits - 1).parse().unwrap_or(value)
+}
+
 /// The powers of the base units.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Dimension {

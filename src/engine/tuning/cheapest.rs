@@ -65,7 +65,7 @@ impl Axis {
 
 /// To three significant digits.
 pub(super) fn rounded(value: f64) -> f64 {
-    format!("{value:.2e}").parse().unwrap_or(value)
+    crate::units::significant(value, 3)
 }
 
 /// One candidate of a search.

@@ -14,7 +14,7 @@ use crate::engine::batch::predict::{Method, predict};
 use crate::ingest::spark::Cut;
 use crate::library::{Context, Record, Thing, Value};
 use crate::model::app::{App, MOST_CORES, Measurement, Run, Split, Stage};
-use crate::units::Quantity;
+use crate::units::{Quantity, significant};
 
 /// How many task times to keep for the busiest stage: the first of these that is close enough.
 const DETAILS: [usize; 3] = [12, 48, 192];
@@ -29,21 +29,17 @@ const MOST_ARRIVALS: usize = 8;
 
 type Fields = Vec<(&'static str, Value)>;
 
-fn rounded(value: f64, digits: usize) -> f64 {
-    format!("{value:.*e}", digits - 1).parse().unwrap_or(value)
-}
-
 /// To the millisecond and to four digits.
 fn time(seconds: f64) -> Value {
-    Quantity::seconds(rounded((seconds * 1e3).round() / 1e3, 4)).into()
+    Quantity::seconds(significant((seconds * 1e3).round() / 1e3, 4)).into()
 }
 
 fn bytes(bytes: f64) -> Value {
-    Quantity::bytes(rounded(bytes, 4)).into()
+    Quantity::bytes(significant(bytes, 4)).into()
 }
 
 fn share(share: f64) -> Value {
-    Quantity::share(rounded(share, 3)).into()
+    Quantity::share(significant(share, 3)).into()
 }
 
 fn record(fields: impl IntoIterator<Item = (&'static str, Value)>) -> Value {
@@ -124,7 +120,8 @@ fn has_concurrent_jobs(run: &Run) -> bool {
 
 fn written(app: &App, detail: usize, adjust: &[(u32, f64)], context: &Context) -> Result<(Thing, Arc<App>)> {
     let (run, measured) = (&app.runs[0], &app.measured);
-    let adjustment = |(cores, by): &(u32, f64)| record([("cores", (*cores).into()), ("by", rounded(*by, 3).into())]);
+    let adjustment =
+        |(cores, by): &(u32, f64)| record([("cores", (*cores).into()), ("by", significant(*by, 3).into())]);
     let busiest = run.stages.iter().map(|stage| stage.tasks.work()).fold(f64::MIN_POSITIVE, f64::max);
     let concurrent = has_concurrent_jobs(run);
     let stages = run.stages.iter().map(|own| {
@@ -135,7 +132,7 @@ fn written(app: &App, detail: usize, adjust: &[(u32, f64)], context: &Context) -
     let arrivals = (0..arrivals).map(|at| run.arrivals[(2 * at + 1) * run.arrivals.len() / (2 * arrivals)]);
     let late = run.arrivals.iter().any(|arrival| *arrival > 0.0);
     let measurement = |known: &Measurement| {
-        let data = Some(rounded(known.data, 4)).filter(|data| *data != 1.0);
+        let data = Some(significant(known.data, 4)).filter(|data| *data != 1.0);
         record([("cores", known.cores.into()), ("time", time(known.time.max(1e-3))), ("data", data.into())])
     };
     let fields = given([

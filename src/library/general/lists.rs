@@ -3,7 +3,7 @@
 use super::operators::{Operator, item_by_item};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::library::{Args, BOOL, COUNT, Field, Function, NUMBER, SHARE, TEXT, Type, Value};
-use crate::units::Quantity;
+use crate::units::{Quantity, significant};
 
 pub const LIST: Type = Type::List(&Type::Any);
 const MOST_RANGE_ITEMS: f64 = 1e6;
@@ -166,10 +166,11 @@ fn range(args: &Args, _: &crate::library::Context) -> Result<Value> {
         let problem = Diagnostic::error("this range has more than the limit of 1,000,000 items");
         return Err(problem.help("use a larger `step`"));
     }
-    let tidy = |value: f64| format!("{value:.14e}").parse().unwrap_or(value);
     let whole = from.value.fract() == 0.0 && step.value.fract() == 0.0;
     let item = |place: usize| from.value + place as f64 * step.value;
-    Ok(Value::list((0..count as usize).map(|place| from.with(if whole { item(place) } else { tidy(item(place)) }))))
+    Ok(Value::list(
+        (0..count as usize).map(|place| from.with(if whole { item(place) } else { significant(item(place), 15) })),
+    ))
 }
 
 const NUMBERS: &[&[Field]] = &[&[Field::new("value", Type::Any, "A plain number, or a list of them.")]];

@@ -65,7 +65,7 @@ impl FromValue for LoadPoint {
 
 /// Five digits, which is more than a load test can tell, and few enough to read in a plan.
 pub(super) fn rounded(number: f64) -> f64 {
-    format!("{number:.4e}").parse().unwrap_or(number)
+    crate::units::significant(number, 5)
 }
 
 pub(super) fn table(points: &[LoadPoint]) -> Table {

@@ -166,9 +166,7 @@ pub fn imported_service(served: &[Served], workload: &Workload) -> Option<String
     let times = if is_exact { reconstruct(served, workers, false).times } else { latencies.clone() };
     let times = Distribution::empirical(times).ok().filter(|times| times.mean() > 0.0)?;
     let slowest = condensed(latencies, 100).pop()?;
-    let rounded = |seconds: f64, digits: usize| {
-        format!("{}ms", format!("{:.digits$e}", seconds * 1e3).parse::<f64>().unwrap_or(0.0))
-    };
+    let rounded = |seconds: f64, digits: usize| format!("{}ms", crate::units::significant(seconds * 1e3, digits + 1));
     let (workers_note, time_note) = match is_exact {
         true => ("the fewest that explain the log", "with the waiting taken out"),
         false => ("a guess: set your own", "as logged, waiting included; `fit_service` takes it out"),

@@ -116,7 +116,7 @@ fn outline(workload: &Workload) -> String {
     const LENGTHS: [u64; 14] = [1, 5, 10, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21_600, 86_400];
     let least = (workload.duration / MOST_IMPORTED_STEPS).max(workload.grain()).div_ceil(NANOS_PER_SECOND);
     let each = LENGTHS.into_iter().find(|length| *length >= least).unwrap_or(least);
-    let rate = |rate: f64| format!("{}/s", format!("{rate:.2e}").parse::<f64>().unwrap_or(0.0));
+    let rate = |rate: f64| format!("{}/s", crate::units::significant(rate, 3));
     let rates: Vec<String> = rates(workload, each * NANOS_PER_SECOND).map(rate).collect();
     let lines: String = rates.chunks(12).map(|line| format!("  {},\n", line.join(", "))).collect();
     format!("workload traffic = steps([\n{lines}], each: {})\n", Quantity::seconds(each as f64).literal())
