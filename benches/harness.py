@@ -50,7 +50,7 @@ def written(name: str, text: str) -> Path:
     return SCRATCH / name
 
 
-def generated(name: str, make: Callable[[Path], None]) -> Path:
+def generated(name: str, make: Callable[[Path], object]) -> Path:
     """A large input, made on first use."""
     SCRATCH.mkdir(exist_ok=True)
     if not (SCRATCH / name).exists():
@@ -66,3 +66,10 @@ def run_plan(text: str, runs: int = 3, env: Mapping[str, str] | None = None, suf
 def report(what: str, figure: str, target: str = "", met: bool = True) -> None:
     """Prints one row of the results table."""
     print(f"| {what} | {figure} | {target}{'' if met else ' (missed)'} |", flush=True)
+
+
+def at_two_sizes(usual: Timing, tenfold: Timing) -> str:
+    """Two cells: the milliseconds, then the megabytes, of a job and of ten times that job."""
+    # Sorting and caches excuse a little more than ten times.
+    steep = " (steep)" if tenfold.wall > 13 * usual.wall else ""
+    return f"{usual.wall * 1e3:,.0f}, {tenfold.wall * 1e3:,.0f}{steep} | {usual.peak_mb:,.0f}, {tenfold.peak_mb:,.0f}"

@@ -3,11 +3,11 @@
 import json
 import os
 import pty
-import re
 import subprocess
 import time
 
-from harness import LOADLINE, PROJECT, SCRATCH, measure, report, run_plan, threads, written
+from harness import LOADLINE, SCRATCH, report, run_plan, threads, written
+from inputs import long_plan
 
 SMALL = """
 app etl { stage a { tasks: 400, time: lognormal(mean: 12s, cv: 0.4) }, stage b after a { tasks: 200, time: 8s } }
@@ -47,33 +47,11 @@ def hyperfine(*arguments: object) -> float:
     return float(json.loads(result.read_text())["results"][0]["mean"])
 
 
-def long_plan(lines: int) -> str:
-    block = """cluster c{n} {{ nodes: {nodes}, cores_per_node: 4, price: 0.37usd/h }}  # number {n}
-app a{n} {{
-  stage read {{ tasks: 400, time: lognormal(mean: 12s, cv: 0.4) }}
-  stage join after read {{ tasks: 200, time: 8s }}
-}}
-service s{n} {{
-  workers: 2, time: exponential(mean: {nodes}ms), slo: {{ share: 99%, within: 1.25s }}
-}}
-let p{n} = predict(a{n}, c{n})
-expect p{n}.high < 10min and simulate(s{n}, constant(5/s, duration: 1h), fixed(2)).slo_met
-"""
-    return "".join(block.format(n=n, nodes=n % 50 + 1) for n in range(lines // 10))
-
-
 def plans() -> None:
     seconds = hyperfine("run", written("small.plan", SMALL))
     report("`run` of a small plan with all three engines", f"{seconds * 1e3:.1f} ms", "under 10 ms", seconds < 0.010)
-    seconds = hyperfine("run", written("small.rhai", "show(1s + 2s);"))
-    report("`run` of a one-line script", f"{seconds * 1e3:.1f} ms")
-    usual, large = (written(f"long-{lines}.plan", long_plan(lines)) for lines in (5_000, 50_000))
-    seconds = hyperfine("check", usual)
+    seconds = hyperfine("check", written("long.plan", long_plan(5_000)))
     report("`check` of 5,000 lines", f"{seconds * 1e3:.0f} ms", "under 50 ms", seconds < 0.050)
-    checked = measure([LOADLINE, "check", large])
-    report("`check` of 50,000 lines", f"{checked.wall * 1e3:.0f} ms, {checked.peak_mb:.0f} MB")
-    times = [measure([LOADLINE, "fmt", plan]).wall for plan in (usual, large)]
-    report("`fmt` of 5,000 and 50,000 lines", f"{times[0] * 1e3:.0f} ms, {times[1] * 1e3:.0f} ms")
 
 
 def policies() -> None:
@@ -98,30 +76,6 @@ def sweeps() -> None:
         raise SystemExit("a sweep's rows depend on the number of threads")
     ratio = one.wall / two.wall
     report("a sweep of 32 simulations on 2 cores", f"{two.wall:.2f} s, {ratio:.2f}× one core", "1.8×", ratio >= 1.8)
-
-
-def tables() -> None:
-    steps = {
-        "`sweep` of arithmetic": "",
-        "then `filter`, `derive`, `sort_by`, `select`": 't = t.filter(|r| r.y > 9).derive("z", |r| r.y * 1s).sort_by("z").select("z");',
-        "then `group_by`, `pareto_front`, `min_by`": 't.group_by("a", #{ y: "mean" }); t.pareto_front(["b", "y"]); t.min_by("y");',
-        "then `save` and `read_csv`": 'save(t, "table.csv"); t = read_csv("table.csv");',
-    }
-    for what, step in steps.items():
-        grid = "let t = sweep(#{{ a: 0..{}, b: 0..100 }}, |p| #{{ y: (p.a * 37 + p.b * 91) % 1009 }}); {} show(len(t));"
-        usual, large = (run_plan(grid.format(rows // 100, step), suffix="rhai") for rows in (10_000, 100_000))
-        report(f"{what}, 10,000 and 100,000 rows", f"{usual.wall * 1e3:.0f} ms, {large.wall * 1e3:.0f} ms, {large.peak_mb:.0f} MB")
-
-
-def reference_examples() -> None:
-    """Every entry of the function table once, so that none goes untimed."""
-    page = subprocess.run([LOADLINE, "functions", "--markdown"], capture_output=True, text=True, check=True).stdout
-    if not (SCRATCH / "data").exists():
-        (SCRATCH / "data").symlink_to(PROJECT / "examples/data")
-    found = re.findall(r"### (\w+)\n.*?```(plan|rhai)\n(.*?)```", page, re.DOTALL)
-    timed = sorted((run_plan(code, suffix=language).wall, name) for name, language, code in found)
-    slowest = ", ".join(f"`{name}` {seconds * 1e3:.0f} ms" for seconds, name in reversed(timed[-3:]))
-    report(f"the {len(timed)} examples of the reference", f"median {timed[len(timed) // 2][0] * 1e3:.0f} ms; slowest {slowest}")
 
 
 def read_until(terminal: int, text: bytes) -> None:
@@ -165,7 +119,7 @@ def interruptions() -> None:
 
 
 def main() -> None:
-    for suite in (plans, policies, sweeps, tables, reference_examples, interruptions):
+    for suite in (plans, policies, sweeps, interruptions):
         suite()
 
 

@@ -1,13 +1,11 @@
 """What charts and reports cost, beside matplotlib and gnuplot drawing the same series."""
 
 import importlib.util
-import math
-import random
 import shutil
 import sys
-from pathlib import Path
 
-from harness import LOADLINE, PROJECT, SCRATCH, generated, measure, report, written
+from harness import LOADLINE, PROJECT, SCRATCH, measure, report, written
+from inputs import series
 
 MONTH = """service api { workers: 2, time: exponential(mean: 200ms), startup: 30s, slo: { share: 99%, within: 2s } }
 workload month = self_similar(5/s, hurst: 0.8, duration: 30d)
@@ -20,15 +18,6 @@ from matplotlib import pyplot
 pyplot.plot(*numpy.loadtxt(sys.argv[1], delimiter=",", skiprows=1, unpack=True))
 pyplot.savefig(sys.argv[2])
 """
-
-
-def series(rows: int) -> Path:
-    def make(path: Path) -> None:
-        noise = random.Random(1)
-        lines = (f"{at},{100 + 50 * math.sin(at / 5000) + noise.gauss(0, 10):.2f}\n" for at in range(rows))
-        path.write_text("at,load\n" + "".join(lines))
-
-    return generated(f"series-{rows}.csv", make)
 
 
 def against_peers(rows: int) -> None:

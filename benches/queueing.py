@@ -1,4 +1,4 @@
-"""Times `solve` beside line-solver and Octave's queueing package, and the other network functions at two sizes.
+"""Times `solve` beside line-solver and Octave's queueing package.
 
 All three are timed without start-up. The peers are timed round their fastest solver call that fits the network.
 loadline's time is that of a plan with many different solves, less that of the plan with none, over their number.
@@ -9,9 +9,8 @@ import random
 import subprocess
 import sys
 from dataclasses import dataclass
-from pathlib import Path
 
-from harness import generated, report, run_plan, written
+from harness import report, run_plan, written
 
 PATIENCE = 60
 
@@ -106,24 +105,6 @@ def against_peers(what: str, net: Network, repeats: int) -> None:
     report(f"`solve`, {what}", figure, "50 times", ratio >= 50)
 
 
-def jmeter_results(requests: int) -> Path:
-    def make(path: Path) -> None:
-        with path.open("w") as out:
-            out.write("timeStamp,elapsed,label,responseCode,responseMessage,threadName,success,allThreads\n")
-            now = 1.7e12
-            for request in range(requests):
-                users = 25 * (1 + 8 * request // requests)
-                rate = min(users / 1.05, 120)
-                now += 1000 / rate
-                out.write(f"{now:.0f},{1000 * (users / rate - 1):.0f},home,200,OK,Group 1-1,true,{users}\n")
-
-    return generated(f"results-{requests}.jtl", make)
-
-
-def at_two_sizes(what: str, usual: str, tenfold: str) -> None:
-    report(what, " and ".join(f"{run_plan(plan).wall * 1e3:.0f} ms" for plan in (usual, tenfold)))
-
-
 def main() -> None:
     against_peers("20 stations, 10,000 users", network(20, 1, 10_000), 200)
     against_peers("the same with pools of up to 16", network(20, 1, 10_000, (1, 4, 1, 16)), 10)
@@ -131,24 +112,6 @@ def main() -> None:
     for what, pools in (("", (1,)), (", with pools of up to 64", (1, 4, 16, 64))):
         wall = run_plan(network(200, 20, 5000, pools).plan() + "show solve(net)").wall
         report(f"`solve`, 200 stations, 20 classes of 5,000{what}", f"{wall * 1e3:.0f} ms", "1 s", wall < 1)
-
-    def plans(show: str, sizes: tuple[int, int]) -> list[str]:
-        return [network(6, 2, 50, (1, 4, 8)).plan() + f"show {show.format(size)}" for size in sizes]
-
-    at_two_sizes("`solve`, a curve to 200 and 2,000 users", *plans("solve(net, users: range(1, {}))", (200, 2000)))
-    at_two_sizes("`size`, servers for 200 and 2,000 users", *plans("size(net, 400ms, users: {})", (200, 2000)))
-    at_two_sizes("`size`, users within 1 s and 10 s", *plans('size(net, {}s, find: "users")', (1, 10)))
-    at_two_sizes("`simulate`, 1M and 10M requests", *plans("simulate(net, requests: {})", (10**6, 10**7)))
-    for function in ("fit_network", "fit_usl"):
-        fits = [f'show {function}("{jmeter_results(count)}")' for count in (100_000, 1_000_000)]
-        at_two_sizes(f"`{function}`, 100,000 and 1M JMeter samples", *fits)
-
-    def chains(stages: int) -> str:
-        after = [f" after s{place - 5}" if place >= 5 else "" for place in range(stages)]
-        lines = [f"stage s{place}{after[place]} {{ tasks: 50, time: exponential(mean: 2s) }}" for place in range(stages)]
-        return "app job {\n" + "\n".join(lines) + '\n}\nshow predict(job, cores: 32, method: "mva")'
-
-    at_two_sizes("Mak–Lundstrom, 20 and 200 stages", chains(20), chains(200))
 
 
 if __name__ == "__main__":

@@ -17,6 +17,8 @@ SUITES = {
     "control": "Controllers",
     "pictures": "Charts and reports",
     "live": "Live operation",
+    "functions": "Every function",
+    "commands": "Every command",
 }
 
 
@@ -27,8 +29,10 @@ def main() -> None:
     subprocess.run(["cargo", "build", "--release", "--quiet"], cwd=PROJECT, check=True)
     del sys.argv[1:]
     for name in chosen:
-        print(f"\n## {SUITES[name]}\n\n| What | Measured | Target |\n|---|---|---|", flush=True)
-        importlib.import_module(name).main()
+        suite = importlib.import_module(name)
+        columns = getattr(suite, "COLUMNS", ["What", "Measured", "Target"])
+        print(f"\n## {SUITES[name]}\n\n| {' | '.join(columns)} |\n{'|---' * len(columns)}|", flush=True)
+        suite.main()
 
 
 if __name__ == "__main__":

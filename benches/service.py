@@ -1,13 +1,10 @@
 """The service simulator and the traffic readers, beside their peers."""
 
 import json
-import random
 import sys
-from collections.abc import Callable
-from datetime import datetime, timedelta
-from pathlib import Path
 
-from harness import LOADLINE, Timing, generated, measure, report, run_plan, threads, written
+from harness import LOADLINE, Timing, measure, report, run_plan, written
+from inputs import access_log, haproxy
 
 BALANCERS = ["round_robin", "least_conn", "random", "two_choices", "shared_queue", "node_round_robin"]
 
@@ -88,33 +85,6 @@ def growth() -> None:
     report("Memory at 5M and 50M requests", f"{small:.1f} MB and {large:.1f} MB", "no growth", large < 1.2 * small)
 
 
-def access_log(name: str, requests: int, line: Callable[[datetime, int, int, str], str]) -> Path:
-    """A log of 20 replicas with one worker each, 70% busy."""
-
-    def make(path: Path) -> None:
-        draw, now, free, lines = random.Random(1), 0.0, [0.0] * 20, []
-        for index in range(requests):
-            now += draw.expovariate(140)
-            free[index % 20] = end = max(now, free[index % 20]) + draw.gammavariate(2, 0.05)
-            start = datetime(2025, 3, 4) + timedelta(seconds=now)
-            lines.append((end, line(start, round((end - now) * 1e3), index % 20, f"/items/{draw.randrange(100)}")))
-        path.write_text("".join(text for _, text in sorted(lines)))
-
-    return generated(f"{name}-{requests}.log", make)
-
-
-def haproxy(start: datetime, millis: int, server: int, path: str) -> str:
-    stamp = f"{start:%d/%b/%Y:%H:%M:%S.%f}"[:-3]
-    entry = f"[{stamp}] web api/api{server} 0/0/0/{millis}/{millis} 200 5307 - - ---- 3/3/1/1/0 0/0"
-    return f'Mar  4 {stamp[12:20]} lb1 haproxy[1423]: 192.0.2.10:37711 {entry} "GET {path} HTTP/1.1"\n'
-
-
-def ingress(start: datetime, millis: int, server: int, path: str) -> str:
-    stamp, time = f"{start + timedelta(milliseconds=millis):%d/%b/%Y:%H:%M:%S} +0000", f"{millis / 1e3:.3f}"
-    entry = f'"GET {path} HTTP/1.1" 200 5120 "-" "curl/8.5.0" 498 {time} [api] [] 10.0.0.{server}:80 5120 {time} 200 f0'
-    return f"192.0.2.10 - - [{stamp}] {entry}\n"
-
-
 def against_halog() -> None:
     log = access_log("haproxy", 2_000_000, haproxy)
     theirs = measure(["sh", "-c", 'halog -u < "$0"', log], runs=5)
@@ -124,44 +94,10 @@ def against_halog() -> None:
     report("Reading 2M HAProxy lines", figure, "no slower", ours.wall <= theirs.wall)
 
 
-def counts(rows: int) -> Path:
-    def make(path: Path) -> None:
-        draw, start = random.Random(1), datetime(2025, 3, 4)
-        lines = (f"{start + timedelta(seconds=row):%Y-%m-%dT%H:%M:%S}Z,{draw.randrange(99)}\n" for row in range(rows))
-        path.write_text("time,requests\n" + "".join(lines))
-
-    return generated(f"counts-{rows}.csv", make)
-
-
-def functions() -> None:
-    service = "service api { workers: 2, time: lognormal(mean: 200ms, cv: 0.7), slo: { share: 99%, within: 1.25s } }\n"
-    cases: dict[str, Callable[[int], str]] = {
-        "`trace`, 200k and 2M HAProxy lines": lambda n: f'trace("{access_log("haproxy", 200_000 * n, haproxy)}")',
-        "`trace`, 100k and 1M ingress lines": lambda n: f'trace("{access_log("ingress", 100_000 * n, ingress)}")',
-        "`trace`, 100k and 1M CSV rows": lambda n: f'trace("{counts(100_000 * n)}")',
-        "`fit_service`, 200k and 2M lines": lambda n: f'fit_service("{access_log("haproxy", 200_000 * n, haproxy)}")',
-        "`fit_service` in whole seconds, 100k and 1M lines": lambda n: (
-            f'fit_service("{access_log("ingress", 100_000 * n, ingress)}", workers: 1)'
-        ),
-        "`backtest` with its fit, 200k and 2M lines": lambda n: (
-            f'backtest(fit_service("{access_log("haproxy", 200_000 * n, haproxy)}"))'
-        ),
-        "`simulate`, 1 and 10 days at 60/s": lambda n: (
-            f"simulate(api, daily(low: 20/s, high: 100/s, duration: {n}d), fixed(14)).p99"
-        ),
-        "`size`, a day at 6/s and 60/s": lambda n: f"size(api, daily(low: {2 * n}/s, high: {10 * n}/s))",
-        "`hurst` of `self_similar`, 1 and 10 days": lambda n: f"hurst(self_similar(60/s, hurst: 0.8, duration: {n}d))",
-    }
-    for what, call in cases.items():
-        usual, large = (run_plan(f"{service}show {call(times)}", runs=2, env=threads(1)).cpu for times in (1, 10))
-        report(what, f"{usual:.2f} s and {large:.2f} s of CPU")
-
-
 def main() -> None:
     against_peers()
     growth()
     against_halog()
-    functions()
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Times reading event logs beside DuckDB, replaying a million tasks, and the other functions for apps at two sizes.
+"""Times reading event logs beside DuckDB, and replaying a million tasks.
 
 Usage: spark.py [LOG]. LOG is a plain event log of about 1 GB, to read in place of a synthetic one.
 DuckDB is timed round its query alone, and loadline as a whole process.
@@ -9,8 +9,8 @@ import os
 import sys
 from pathlib import Path
 
-from harness import LOADLINE, generated, measure, report, run_plan, threads
-from spark_logs import FIRST_NIGHT, events, lines, nightly
+from harness import LOADLINE, measure, report, run_plan, threads
+from inputs import event_log
 
 DUCKDB = """
 import sys, time, duckdb
@@ -24,18 +24,6 @@ tasks = connection.execute('''
 ''', [sys.argv[1]]).fetchall()[0][0]
 print(time.perf_counter() - start, tasks)
 """
-TASKS_PER_JOB = sum(stage.tasks for stage in nightly(1))
-
-
-def log(tasks: int, cores: int = 64, share: float = 1.0) -> Path:
-    """A log with about this many tasks, of which only the first `share` of the lines are written."""
-
-    def write(path: Path) -> None:
-        text = lines(events(nightly(1), cores, FIRST_NIGHT + cores, jobs=round(tasks / TASKS_PER_JOB), verbose=True))
-        with path.open("wb") as file:
-            file.writelines(line for number, line in enumerate(text) if share == 1 or number < 2 * tasks * share)
-
-    return generated(f"spark-{tasks}-{cores}-{share}.log", write)
 
 
 def reading(path: Path) -> None:
@@ -52,7 +40,7 @@ def reading(path: Path) -> None:
 
 
 def replaying() -> None:
-    app = f'app job = spark("{log(1_000_000)}")\n'
+    app = f'app job = spark("{event_log(1_000_000)}")\n'
     read = run_plan(app + "show job.tasks")
     replay = run_plan(app + f"show predict(job, cores: {list(range(8, 808, 8))})").wall - read.wall
     figure = f"{replay:.2f} s, {replay / read.wall:.1f} times the {read.wall:.2f} s of reading them"
@@ -60,29 +48,10 @@ def replaying() -> None:
     report("memory for a million tasks", f"{read.peak_mb:.0f} MB")
 
 
-def functions(tasks: int) -> None:
-    logs = [log(tasks, cores) for cores in (32, 64)]
-    head = f"app job = spark({json.dumps([str(path) for path in logs])})\ncluster node {{ cores_per_node: 8, price: 1usd/h }}\n"
-    for name, call in {
-        "spark": "job.tasks",
-        "predict": "predict(job, cores: 256)",
-        "predict by the paper": 'predict(job, cores: 256, method: "paper")',
-        "explain": "explain(job, cores: 256)",
-        "backtest": "backtest(job)",
-        "size": "size(job, node, deadline: job.time / 2)",
-        "share": "share([job, job], cores: 256)",
-        "time_left": f'time_left(job, "{log(tasks, 48, 0.5)}", deadline: job.time)',
-    }.items():
-        report(f"{name}, with reading 2 logs of {tasks:,} tasks", f"{run_plan(f'{head}show {call}').wall * 1e3:.0f} ms")
-    report(f"import of 2 logs of {tasks:,} tasks", f"{measure([LOADLINE, 'import', *logs]).wall * 1e3:.0f} ms")
-
-
 def main() -> None:
     given = [Path(word) for word in sys.argv[1:] if Path(word).is_file()]
-    reading(given[0] if given else log(300_000))
+    reading(given[0] if given else event_log(300_000))
     replaying()
-    for tasks in (5_000, 50_000):
-        functions(tasks)
 
 
 if __name__ == "__main__":
