@@ -5,6 +5,9 @@ use std::ops::{Deref, DerefMut, Range};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+/// Where relative paths start. It is a thin pointer, which keeps every value small.
+pub type Folder = Arc<PathBuf>;
+
 /// The result of anything that can fail.
 pub type Result<T, E = Diagnostic> = std::result::Result<T, E>;
 
@@ -14,7 +17,7 @@ pub struct Source {
     pub name: String,
     pub text: String,
     /// The folder that relative paths in the text start from.
-    pub folder: Arc<Path>,
+    pub folder: Folder,
 }
 
 impl Source {

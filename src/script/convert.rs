@@ -1,13 +1,11 @@
 //! Values to and from Rhai's own. Plain numbers, text and lists are native there; the rest stay as they are.
 
 use std::any::Any;
-use std::path::Path;
-use std::sync::Arc;
 
 use rhai::{Array, Dynamic, FnPtr, Map};
 
 use super::closure::ScriptClosure;
-use crate::diagnostic::{Diagnostic, Result};
+use crate::diagnostic::{Diagnostic, Folder, Result};
 use crate::library::{Record, Text, Value};
 use crate::units::Quantity;
 
@@ -51,7 +49,7 @@ pub fn as_number(value: &Dynamic) -> Option<Quantity> {
 /// What a conversion from a script needs to know about where the value comes from.
 #[derive(Default)]
 pub struct Origin<'a> {
-    pub folder: Option<&'a dyn Fn() -> Option<Arc<Path>>>,
+    pub folder: Option<&'a dyn Fn() -> Option<Folder>>,
     pub closure: Option<&'a dyn Fn(FnPtr) -> Value>,
 }
 

@@ -125,6 +125,48 @@ fn unknown_unit(number: &str, name: &str) -> UnitError {
     UnitError { message: format!("`{name}` is not a unit"), help }
 }
 
+/// A unit as it is written, perhaps per some period.
+#[derive(Clone, Copy)]
+pub struct Measure {
+    unit: &'static Unit,
+    dimension: Dimension,
+    seconds: f64,
+}
+
+impl Measure {
+    pub fn named(name: &str) -> Option<Self> {
+        let (head, period) = name.split_once('/').map_or((name, None), |(head, period)| (head, Some(period)));
+        let unit = UNITS.iter().find(|unit| unit.name == head)?;
+        let Some(period) = period else { return Some(Self { unit, dimension: unit.dimension, seconds: 1.0 }) };
+        let (_, seconds) = PERIODS.iter().find(|(name, _)| *name == period)?;
+        let dimension = match unit.dimension {
+            Dimension::NONE if head.is_empty() => Dimension::RATE,
+            Dimension::BYTES => Dimension::BANDWIDTH,
+            Dimension::MONEY => Dimension::PRICE,
+            _ => return None,
+        };
+        Some(Self { unit, dimension, seconds: *seconds })
+    }
+
+    /// So many of this unit; `None` if that is too large.
+    pub fn of(self, count: f64) -> Option<Quantity> {
+        self.quantity(if self.unit.exponent == 0 { count } else { self.shifted(&count.to_string())? })
+    }
+
+    fn shifted(self, digits: &str) -> Option<f64> {
+        if self.unit.exponent == 0 {
+            return digits.parse().ok();
+        }
+        let (mantissa, exponent) = digits.split_once(['e', 'E']).unwrap_or((digits, "0"));
+        format!("{mantissa}e{}", i32::from(exponent.parse::<i16>().ok()?) + self.unit.exponent).parse().ok()
+    }
+
+    fn quantity(self, shifted: f64) -> Option<Quantity> {
+        let value = shifted * self.unit.factor / self.seconds;
+        value.is_finite().then_some(Quantity { value, dimension: self.dimension, percent: self.unit.name == "%" })
+    }
+}
+
 impl FromStr for Quantity {
     type Err = UnitError;
 
@@ -140,30 +182,9 @@ impl FromStr for Quantity {
         if number.is_empty() || name.starts_with(' ') {
             return Err(refuse("not a quantity"));
         }
-        let (head, period) = name.split_once('/').map_or((name, None), |(head, period)| (head, Some(period)));
-        let unknown = || unknown_unit(number, name);
-        let unit = UNITS.iter().find(|unit| unit.name == head).ok_or_else(unknown)?;
-        let (dimension, seconds) = match period {
-            None => (unit.dimension, 1.0),
-            Some(period) => {
-                let (_, seconds) = PERIODS.iter().find(|(name, _)| *name == period).ok_or_else(unknown)?;
-                let dimension = match unit.dimension {
-                    Dimension::NONE if head.is_empty() => Dimension::RATE,
-                    Dimension::BYTES => Dimension::BANDWIDTH,
-                    Dimension::MONEY => Dimension::PRICE,
-                    _ => return Err(unknown()),
-                };
-                (dimension, *seconds)
-            }
-        };
-        let digits = number.replace('_', "");
-        let (mantissa, exponent) = digits.split_once(['e', 'E']).unwrap_or((&digits, "0"));
-        let value = exponent
-            .parse::<i16>()
-            .ok()
-            .and_then(|exponent| format!("{mantissa}e{}", i32::from(exponent) + unit.exponent).parse::<f64>().ok());
-        let value = value.map(|value| value * unit.factor / seconds).filter(|value| value.is_finite());
-        Ok(Self { value: value.ok_or_else(|| refuse("too large"))?, dimension, percent: head == "%" })
+        let measure = Measure::named(name).ok_or_else(|| unknown_unit(number, name))?;
+        let shifted = measure.shifted(&number.replace('_', ""));
+        shifted.and_then(|shifted| measure.quantity(shifted)).ok_or_else(|| refuse("too large"))
     }
 }
 
@@ -188,7 +209,7 @@ impl Quantity {
         };
         let digits = |text: &str| number_length(text.trim_start_matches('-')) + 2 * usize::from(text.contains('.'));
         let written = |name: &&str| {
-            let count = self.value / format!("1{name}").parse::<Self>().ok()?.value;
+            let count = self.value / Measure::named(name)?.of(1.0)?.value;
             // Rounding to 15 digits undoes the error of the division.
             let tidy = super::significant(count, 15);
             [tidy, count].into_iter().map(|count| format!("{count}{name}")).find(|text| text.parse() == Ok(self))

@@ -18,11 +18,13 @@ struct Bucket {
 pub struct Histogram {
     buckets: Vec<Bucket>,
     used: [u64; BUCKETS / 64],
+    /// Saves reading the bitmap in a quiet service, where most intervals see no request.
+    is_empty: bool,
 }
 
 impl Default for Histogram {
     fn default() -> Self {
-        Self { buckets: vec![Bucket::default(); BUCKETS], used: [0; BUCKETS / 64] }
+        Self { buckets: vec![Bucket::default(); BUCKETS], used: [0; BUCKETS / 64], is_empty: true }
     }
 }
 
@@ -55,9 +57,14 @@ impl Histogram {
         bucket.count += count;
         bucket.nanos += nanos * count as f64;
         self.used[index / 64] |= 1 << (index % 64);
+        self.is_empty = false;
     }
 
     pub fn add(&mut self, other: &Self) {
+        if other.is_empty {
+            return;
+        }
+        self.is_empty = false;
         set_bits(&other.used).for_each(|index| {
             self.buckets[index].count += other.buckets[index].count;
             self.buckets[index].nanos += other.buckets[index].nanos;
@@ -66,8 +73,10 @@ impl Histogram {
     }
 
     pub fn clear(&mut self) {
-        set_bits(&self.used).for_each(|index| self.buckets[index] = Bucket::default());
-        self.used.fill(0);
+        if !std::mem::replace(&mut self.is_empty, true) {
+            set_bits(&self.used).for_each(|index| self.buckets[index] = Bucket::default());
+            self.used.fill(0);
+        }
     }
 
     /// The mean latency in seconds and the count of each bucket in use, shortest first.
@@ -76,7 +85,7 @@ impl Histogram {
     }
 
     fn in_use(&self) -> impl Iterator<Item = Bucket> {
-        set_bits(&self.used).map(|index| self.buckets[index])
+        set_bits(if self.is_empty { &[] } else { &self.used }).map(|index| self.buckets[index])
     }
 
     /// In seconds; `None` if nothing is recorded.

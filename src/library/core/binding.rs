@@ -1,7 +1,7 @@
 //! Matches a call's arguments to the parameters of a signature.
 
 use super::conform::{Conformer, is_misspelt, missing_field, unknown_field};
-use super::{Args, Function, Presence, Record, Type, Value};
+use super::{Args, Field, Function, Presence, Record, Type, Value};
 use crate::diagnostic::{Diagnostic, counted, listed};
 
 #[derive(Clone, Debug)]
@@ -34,21 +34,35 @@ pub(super) struct Binding {
     pub misfits: usize,
 }
 
+/// The parameters that arguments without names fill, in order.
+fn open_places(function: &Function, arguments: &[Argument]) -> impl Iterator<Item = &'static Field> {
+    let is_named = |name: &str| arguments.iter().any(|argument| argument.name.as_deref() == Some(name));
+    function.params().filter(move |param| param.positional && !is_named(param.name))
+}
+
+/// Whether a signature has a place of the right sort for each argument that has no name. This is much quicker than
+/// wording why it has not.
+pub(super) fn may_fit(function: &Function, arguments: &[Argument]) -> bool {
+    let mut open = open_places(function, arguments);
+    arguments.iter().filter(|argument| argument.name.is_none()).all(|Argument { value, .. }| {
+        open.next().is_some_and(|param| matches!(value, Value::Nothing) || param.kind.admits(value))
+    })
+}
+
 pub(super) fn bind(function: &'static Function, arguments: &[Argument]) -> Binding {
     let owner = function.name;
     let (mut problems, mut strangers) = (vec![], vec![]);
     let mut origins: Vec<(&'static str, usize)> = vec![];
     let rest = function.params().find(|param| param.presence == Presence::Rest);
     let mut gathered = vec![];
-    let is_named = |name: &str| arguments.iter().any(|argument| argument.name.as_deref() == Some(name));
-    let mut open = function.params().filter(|param| param.positional && !is_named(param.name));
+    let mut open = open_places(function, arguments);
     for (index, argument) in arguments.iter().enumerate() {
-        let step = Argument::step(index);
+        let step = || Argument::step(index);
         match (&argument.name, argument.name.as_deref().map_or_else(|| open.next(), |name| function.param(name))) {
             (_, Some(param)) => match origins.iter().find(|(name, _)| *name == param.name) {
                 Some((name, first)) => problems.push(
                     Diagnostic::error(format!("`{name}` is given twice"))
-                        .at_key(&[&step], "given again here")
+                        .at_key(&[&step()], "given again here")
                         .at_key(&[&Argument::step(*first)], "first given here")
                         .help("remove one of them"),
                 ),
@@ -59,9 +73,9 @@ pub(super) fn bind(function: &'static Function, arguments: &[Argument]) -> Bindi
             }
             (Some(name), None) => {
                 strangers.push(name.as_str());
-                problems.push(unknown_field(owner, name, function.params()).at_key(&[&step], "unknown field"));
+                problems.push(unknown_field(owner, name, function.params()).at_key(&[&step()], "unknown field"));
             }
-            (None, None) => problems.push(surplus(function, &argument.value).at(&[&step], "this has no name")),
+            (None, None) => problems.push(surplus(function, &argument.value).at(&[&step()], "this has no name")),
         }
     }
     let mut misfits = problems.len();
@@ -80,8 +94,8 @@ pub(super) fn bind(function: &'static Function, arguments: &[Argument]) -> Bindi
             Some(Value::Nothing) | None if param.presence != Presence::Required => {}
             Some(value) => {
                 misfits += usize::from(!param.kind.admits(value));
-                let mut conformer = Conformer { problems: &mut problems, path: vec![param.name.to_owned()] };
-                given.push((param.name, conformer.conform(param, param.kind, value)));
+                let value = Conformer { problems: &mut problems }.inside(param.name, param, param.kind, value);
+                given.push((param.name, value));
             }
             None => {
                 if !is_misspelt(param, &strangers) {

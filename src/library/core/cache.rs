@@ -5,7 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, PoisonError};
 
-use super::{Args, Record, Type, Value};
+use super::{Args, Type, Value};
 use crate::diagnostic::Diagnostic;
 use crate::ingest::stamps;
 
@@ -56,10 +56,6 @@ fn holds_path(kind: Type) -> bool {
 
 fn hash(value: &Value, is_path: bool, hasher: &mut DefaultHasher) {
     static UNIQUE: AtomicU64 = AtomicU64::new(0);
-    let record = |record: &Record, hasher: &mut DefaultHasher| {
-        record.names().hash(hasher);
-        record.values().iter().for_each(|value| hash(value, is_path, hasher));
-    };
     std::mem::discriminant(value).hash(hasher);
     match value {
         Value::Nothing | Value::Unknown(_) => {}
@@ -75,11 +71,11 @@ fn hash(value: &Value, is_path: bool, hasher: &mut DefaultHasher) {
             items.len().hash(hasher);
             items.iter().for_each(|item| hash(item, is_path, hasher));
         }
-        Value::Record(fields) => record(fields, hasher),
-        Value::Table(table) => {
-            table.rows().len().hash(hasher);
-            table.rows().iter().for_each(|row| record(row, hasher));
+        Value::Record(record) => {
+            record.names().hash(hasher);
+            record.values().iter().for_each(|value| hash(value, is_path, hasher));
         }
+        Value::Table(table) => table.identity().hash(hasher),
         Value::Thing(thing) => {
             let made = thing.fingerprint().unwrap_or_else(|| UNIQUE.fetch_add(1, Ordering::Relaxed));
             (made, thing.declared_name()).hash(hasher);

@@ -1,6 +1,6 @@
 //! Calls a function of the table: picks the signature, checks the arguments, and runs it.
 
-use super::binding::{Argument, Binding, bind};
+use super::binding::{Argument, Binding, bind, may_fit};
 use super::cache::fingerprint;
 use super::{Args, Context, Function, Presence, Thing, Type, Value};
 use crate::diagnostic::{Diagnostic, Result, listed};
@@ -36,10 +36,12 @@ fn stand_in(args: Args) -> Value {
 /// An error if no signature can take the first argument, which is what tells most of them apart.
 fn wrong_subject(signatures: &[&'static Function], arguments: &[Argument]) -> Option<Diagnostic> {
     let subject = &arguments.first().filter(|argument| argument.name.is_none())?.value;
-    let kinds: Vec<Type> =
-        signatures.iter().filter_map(|own| own.params().find(|p| p.positional)).map(|p| p.kind).collect();
-    let wanted: indexmap::IndexSet<String> = kinds.iter().map(|kind| kind.describe()).collect();
-    (wanted.len() > 1 && !kinds.iter().any(|kind| kind.admits(subject))).then(|| {
+    let kinds = || signatures.iter().filter_map(|own| own.params().find(|p| p.positional)).map(|p| p.kind);
+    if kinds().any(|kind| kind.admits(subject)) {
+        return None;
+    }
+    let wanted: indexmap::IndexSet<String> = kinds().map(|kind| kind.describe()).collect();
+    (wanted.len() > 1).then(|| {
         Diagnostic::error(format!("`{}` works on {}", signatures[0].name, listed(&wanted, "or")))
             .at(&[&Argument::step(0)], format!("this is {}", subject.describe()))
     })
@@ -67,14 +69,12 @@ impl Context {
         if let Some(error) = wrong_subject(signatures, arguments) {
             return Outcome::failed(error);
         }
-        let mut bindings: Vec<Binding> = vec![];
-        for function in signatures {
-            let binding = bind(function, arguments);
-            if binding.problems.is_empty() && binding.args.is_known() {
-                return self.finish(binding);
-            }
-            bindings.push(binding);
+        let mut likely = signatures.iter().filter(|own| may_fit(own, arguments)).map(|own| bind(own, arguments));
+        let is_only = signatures.len() == 1;
+        if let Some(binding) = likely.find(|own| is_only || own.problems.is_empty() && own.args.is_known()) {
+            return self.finish(binding);
         }
+        let mut bindings: Vec<Binding> = signatures.iter().map(|function| bind(function, arguments)).collect();
         let distance = |binding: &Binding| {
             let first = binding.args.function.params().find(|param| param.positional).zip(arguments.first());
             let other_subject =

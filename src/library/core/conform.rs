@@ -32,15 +32,14 @@ impl Type {
     }
 }
 
-/// Walks one argument, collecting its faults with their paths.
+/// Walks one argument, collecting its faults. They get their paths on the way out, so a good value pays for none.
 pub(super) struct Conformer<'a> {
     pub problems: &'a mut Vec<Diagnostic>,
-    pub path: Vec<String>,
 }
 
 impl Conformer<'_> {
     /// `value` with its records' defaults filled in, and anything wrong replaced by an unknown.
-    pub fn conform(&mut self, field: &Field, kind: Type, value: &Value) -> Value {
+    fn conform(&mut self, field: &Field, kind: Type, value: &Value) -> Value {
         if !kind.admits(value) {
             return self.refuse(mismatch(field, kind, value), format!("this is {}", value.describe()));
         }
@@ -50,7 +49,7 @@ impl Conformer<'_> {
                 let mut admitting = kinds.iter().filter(|kind| kind.admits(value));
                 let fits = |kind: &&Type| {
                     let mut problems = vec![];
-                    Conformer { problems: &mut problems, path: vec![] }.conform(field, **kind, value);
+                    Conformer { problems: &mut problems }.conform(field, **kind, value);
                     problems.is_empty()
                 };
                 let first = admitting.clone().next();
@@ -81,27 +80,24 @@ impl Conformer<'_> {
                 Table::from_rows(rows.iter().filter_map(super::FromValue::from_value)).into()
             }
             (Type::Map(item), Value::Record(record)) if *item != Type::Any => {
-                let entries = record.iter().map(|(key, value)| (key, self.inside(key, field, *item, value)));
-                entries.collect::<Record>().into()
+                let values = record.iter().map(|(key, value)| self.inside(key, field, *item, value));
+                Record::new(record.names().clone(), values).into()
             }
             (Type::Record(fields), Value::Record(record)) => self.record(field.name, fields, record),
             _ => value.clone(),
         }
     }
 
-    fn inside(&mut self, step: impl ToString, field: &Field, kind: Type, value: &Value) -> Value {
-        self.path.push(step.to_string());
-        let value = self.conform(field, kind, value);
-        self.path.pop();
+    /// As [`Conformer::conform`], for the value at one more step of the path.
+    pub fn inside(&mut self, step: impl ToString, field: &Field, kind: Type, value: &Value) -> Value {
+        let mut own = vec![];
+        let value = Conformer { problems: &mut own }.conform(field, kind, value);
+        self.problems.extend(own.into_iter().map(|problem| problem.inside(&step.to_string())));
         value
     }
 
-    fn steps(&self) -> Vec<&str> {
-        self.path.iter().map(String::as_str).collect()
-    }
-
     fn refuse(&mut self, error: Diagnostic, label: impl Into<String>) -> Value {
-        self.problems.push(error.at(&self.steps(), label));
+        self.problems.push(error.at(&[], label));
         Value::Unknown(Type::Any)
     }
 
@@ -109,8 +105,7 @@ impl Conformer<'_> {
         let strangers: Vec<&str> =
             record.iter().map(|(key, _)| key).filter(|key| !fields.iter().any(|f| f.name == *key)).collect();
         for key in &strangers {
-            let path = [self.steps(), vec![key]].concat();
-            self.problems.push(unknown_field(owner, key, fields.iter()).at_key(&path, "unknown field"));
+            self.problems.push(unknown_field(owner, key, fields.iter()).at_key(&[key], "unknown field"));
         }
         let entries = fields.iter().filter_map(|field| {
             let value = match record.get(field.name) {

@@ -22,70 +22,76 @@ struct Built {
     facts: fn(&dyn Any) -> Record,
 }
 
-/// A model with the call that made it. `vary` repeats that call with changes, and printing it gives plan text.
 #[derive(Clone)]
-pub struct Thing {
+struct Parts {
     kind: &'static str,
     name: Option<Arc<str>>,
     built: Option<Built>,
     recipe: Option<Arc<(Args, u64)>>,
 }
 
+/// A model with the call that made it. `vary` repeats that call with changes, and printing it gives plan text.
+#[derive(Clone)]
+pub struct Thing(Arc<Parts>);
+
 impl Thing {
     pub(super) fn new<M: Model>(model: M) -> Self {
         let facts = |model: &dyn Any| model.downcast_ref().map(M::facts).unwrap_or_default();
-        Self { kind: M::KIND, name: None, built: Some(Built { model: Arc::new(model), facts }), recipe: None }
+        let built = Some(Built { model: Arc::new(model), facts });
+        Self(Arc::new(Parts { kind: M::KIND, name: None, built, recipe: None }))
     }
 
     /// A thing whose arguments are known only in part, so that the checker can still look at those.
     pub(super) fn sketch(kind: &'static str, args: Args) -> Self {
-        Self { kind, name: None, built: None, recipe: Some(Arc::new((args, 0))) }
+        Self(Arc::new(Parts { kind, name: None, built: None, recipe: Some(Arc::new((args, 0))) }))
     }
 
     /// Records the call that made this, unless it came ready-made from another function.
-    pub(super) fn made_by(self, args: Args, fingerprint: u64) -> Self {
-        Self { recipe: self.recipe.or_else(|| Some(Arc::new((args, fingerprint)))), ..self }
+    pub(super) fn made_by(mut self, args: Args, fingerprint: u64) -> Self {
+        Arc::make_mut(&mut self.0).recipe.get_or_insert_with(|| Arc::new((args, fingerprint)));
+        self
     }
 
-    pub fn named(self, name: &str) -> Self {
-        Self { name: Some(name.into()), ..self }
+    pub fn named(mut self, name: &str) -> Self {
+        Arc::make_mut(&mut self.0).name = Some(name.into());
+        self
     }
 
     pub fn kind(&self) -> &'static str {
-        self.kind
+        self.0.kind
     }
 
     /// The name that it was declared under, or a part's own.
     pub fn name(&self) -> Option<&str> {
-        self.name.as_deref().or_else(|| self.args()?.given("name")?.as_text())
+        self.0.name.as_deref().or_else(|| self.args()?.given("name")?.as_text())
     }
 
     /// What to call it in a result: its name, or else the call that made it.
     pub fn title(&self) -> String {
-        self.name.as_deref().map_or_else(|| self.call_text(), str::to_owned)
+        self.0.name.as_deref().map_or_else(|| self.call_text(), str::to_owned)
     }
 
     pub fn declared_name(&self) -> Option<&str> {
-        self.name.as_deref()
+        self.0.name.as_deref()
     }
 
     pub fn args(&self) -> Option<&Args> {
-        self.recipe.as_deref().map(|(args, _)| args)
+        self.0.recipe.as_deref().map(|(args, _)| args)
     }
 
     pub(super) fn fingerprint(&self) -> Option<u64> {
-        self.recipe.as_deref().map(|(_, fingerprint)| *fingerprint)
+        self.0.recipe.as_deref().map(|(_, fingerprint)| *fingerprint)
     }
 
     pub fn is_built(&self) -> bool {
-        self.built.is_some()
+        self.0.built.is_some()
     }
 
     pub fn model<M: Model>(&self) -> Option<Arc<M>> {
-        Arc::clone(&self.built.as_ref()?.model).downcast().ok()
+        Arc::clone(&self.0.built.as_ref()?.model).downcast().ok()
     }
 
     pub fn facts(&self) -> Record {
-        self.built.as_ref().map(|built| (built.facts)(&*built.model)).unwrap_or_default()
+        self.0.built.as_ref().map(|built| (built.facts)(&*built.model)).unwrap_or_default()
     }
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::{Model, Record, Table, Thing, Type};
-use crate::diagnostic::Result;
+use crate::diagnostic::{Folder, Result};
 use crate::units::{Dimension, Quantity};
 
 /// A function written in a script.
@@ -20,7 +20,7 @@ pub trait Closure: Any + Send + Sync {
 #[derive(Clone, Debug)]
 pub struct Text {
     pub text: Arc<str>,
-    pub folder: Option<Arc<Path>>,
+    pub folder: Option<Folder>,
 }
 
 impl Text {
@@ -85,7 +85,7 @@ impl Value {
     pub fn is_identical(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Record(own), Self::Record(other)) => std::ptr::eq(own.values(), other.values()),
-            (Self::Table(own), Self::Table(other)) => std::ptr::eq(own.rows(), other.rows()),
+            (Self::Table(own), Self::Table(other)) => own.identity() == other.identity(),
             (Self::Thing(own), Self::Thing(other)) => own.fingerprint() == other.fingerprint(),
             _ => false,
         }

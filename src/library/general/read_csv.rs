@@ -4,10 +4,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::tables::TABLE_TYPE;
-use crate::diagnostic::{Diagnostic, Result};
+use crate::diagnostic::{Diagnostic, Folder, Result};
 use crate::ingest::sheet::{Decimal, Row, Sheet, name_and_unit};
-use crate::library::{Args, Context, Field, Function, PATH, Record, Table, Text, Type, Value};
-use crate::units::Quantity;
+use crate::library::{Args, Context, Field, Function, PATH, Table, Text, Type, Value};
+use crate::units::{Measure, Quantity};
 
 const MOST_CELLS: usize = 10_000_000;
 
@@ -28,59 +28,57 @@ pub static READ_CSV: Function = Function {
 };
 
 /// A cell as a quantity; `None` if it is not one.
-fn quantity(row: &Row, column: usize, column_unit: &str) -> Result<Option<Quantity>> {
+fn quantity(row: &Row, column: usize, column_unit: Option<Measure>) -> Result<Option<Quantity>> {
     // Wording an error costs far more than seeing that a word is no number.
     if row.text(column).starts_with(char::is_alphabetic) {
         return Ok(None);
     }
     Ok(match row.measure(column) {
-        Ok(Some((number, ""))) if column_unit.is_empty() => Some(Quantity::number(number)),
-        Ok(Some((number, unit))) => {
-            format!("{number}{}", if unit.is_empty() { column_unit } else { unit }).parse().ok()
-        }
+        Ok(Some((number, ""))) => column_unit.map_or(Some(Quantity::number(number)), |unit| unit.of(number)),
+        Ok(Some((number, unit))) => Measure::named(unit).and_then(|unit| unit.of(number)),
         Err(problem) if row.is_ambiguous(column) => return Err(problem),
         _ => None,
     })
+}
+
+/// A cell that is no quantity.
+fn word(row: &Row, column: usize, folder: &Option<Folder>) -> Value {
+    let text = row.text(column);
+    if row.is_missing(column) {
+        return Value::Nothing;
+    } else if ["true", "false"].iter().any(|word| text.eq_ignore_ascii_case(word)) {
+        return (text.len() == "true".len()).into();
+    }
+    // A saved table guards text that looks like a formula with a `'`.
+    let guarded = text.strip_prefix('\'').filter(|rest| rest.starts_with(['=', '+', '-', '@']));
+    Value::Text(Text { text: guarded.unwrap_or(text).into(), folder: folder.clone() })
 }
 
 fn run(args: &Args, context: &Context) -> Result<Value> {
     let path: PathBuf = args.get("path")?;
     let decimal = args.get::<Option<String>>("decimal")?.and_then(|mark| Decimal::from_mark(&mark));
     let mut sheet = Sheet::open(&path)?.with_decimal(decimal);
-    let heading = |title: &String| match name_and_unit(title) {
-        (name, unit) if format!("1{unit}").parse::<Quantity>().is_ok() => (Arc::from(name), unit.to_owned()),
-        _ => (Arc::from(title.as_str()), String::new()),
+    let heading = |title: &String| {
+        let (name, unit) = name_and_unit(title);
+        Measure::named(unit).map_or((Arc::from(title.as_str()), None), |unit| (Arc::from(name), Some(unit)))
     };
-    let (names, units): (Vec<Arc<str>>, Vec<String>) = sheet.header().iter().map(heading).unzip();
+    let (names, units): (Vec<Arc<str>>, Vec<_>) = sheet.header().iter().map(heading).unzip();
     if names.is_empty() {
         return Err(Diagnostic::unreadable(&path, "it has no header").help("add a first row that names the columns"));
     }
-    if let Some(twice) = names.iter().enumerate().find_map(|(at, name)| names[..at].contains(name).then_some(name)) {
+    let mut seen = std::collections::HashSet::new();
+    if let Some(twice) = names.iter().find(|name| !seen.insert(*name)) {
         return Err(Diagnostic::unreadable(&path, format!("two columns are called `{twice}`")).help("rename one"));
     }
-    let folder: Option<Arc<std::path::Path>> = path.parent().map(Arc::from);
-    let (names, mut rows): (Arc<[Arc<str>]>, _) = (names.into(), vec![]);
+    let (folder, mut cells) = (path.parent().map(|folder| Arc::new(folder.to_path_buf())), vec![]);
     while let Some(row) = sheet.next_row()? {
-        let cell = |column: usize| {
-            let text = row.text(column);
-            Ok(match quantity(row, column, &units[column])? {
-                Some(number) => number.into(),
-                _ if row.is_missing(column) => Value::Nothing,
-                _ if ["true", "false"].iter().any(|word| text.eq_ignore_ascii_case(word)) => {
-                    (text.len() == "true".len()).into()
-                }
-                // A saved table guards text that looks like a formula with a `'`.
-                _ => {
-                    let guarded = text.strip_prefix('\'').filter(|rest| rest.starts_with(['=', '+', '-', '@']));
-                    Value::Text(Text { text: guarded.unwrap_or(text).into(), folder: folder.clone() })
-                }
-            })
-        };
-        rows.push(Record::new(Arc::clone(&names), (0..names.len()).map(cell).collect::<Result<Vec<_>>>()?));
+        for (column, unit) in units.iter().enumerate() {
+            cells.push(quantity(row, column, *unit)?.map_or_else(|| word(row, column, &folder), Value::from));
+        }
         context.watch.check()?;
-        if rows.len() * names.len() > MOST_CELLS {
+        if cells.len() > MOST_CELLS {
             return Err(Diagnostic::unreadable(&path, "it has more than the limit of 10 million cells"));
         }
     }
-    Ok(Table::with_columns(names, rows).into())
+    Ok(Table::from_cells(names.into(), cells).into())
 }

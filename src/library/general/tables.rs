@@ -8,6 +8,7 @@ use indexmap::IndexMap;
 use super::lists::{LIST, entry, quantities};
 use crate::diagnostic::{Diagnostic, Result, counted};
 use crate::library::{Args, BOOL, Closure, Context, Field, Function, Record, TEXT, Table, Type, Value};
+use crate::units::Dimension;
 
 pub const TABLE_TYPE: Type = Type::Table(&[]);
 pub const TABLE: Field = Field::new("table", TABLE_TYPE, "A table, or a list of records.");
@@ -175,8 +176,8 @@ pub static SELECT: Function = on_table(entry(
         let names: indexmap::IndexSet<String> = args.get::<Vec<String>>("columns")?.into_iter().chain(error).collect();
         let columns = names.iter().map(|name| column(&table, name, "columns")).collect::<Result<Vec<_>>>()?;
         let names: Arc<[Arc<str>]> = names.iter().map(|name| name.as_str().into()).collect();
-        let row = |at: usize| Record::new(Arc::clone(&names), columns.iter().map(|cells| cells[at].clone()));
-        Ok(Table::with_columns(Arc::clone(&names), (0..table.rows().len()).map(row)).with_detail_of(&table).into())
+        let cells = (0..table.rows().len()).flat_map(|at| columns.iter().map(move |cells| cells[at].clone()));
+        Ok(Table::from_cells(names, cells.collect()).with_detail_of(&table).into())
     },
 ));
 
@@ -187,10 +188,10 @@ pub static DERIVE: Function = on_table(entry(
     "let runs = table([{ cores: 8, time: 9min }, { cores: 16, time: 5min }])\nshow derive(runs, \"work\", runs.cores * runs.time)",
     |args, _| {
         let (table, name): (Table, String) = (args.get("table")?, args.get("name")?);
+        let column: Arc<[Arc<str>]> = [name.into()].into();
         let rows = table.rows().iter().zip(per_row(args, &table, "values")?);
-        Ok(Table::from_rows(rows.map(|(row, value)| row.merged(&[(&name, value)].into_iter().collect())))
-            .with_detail_of(&table)
-            .into())
+        let rows = rows.map(|(row, value)| row.merged(&Record::new(Arc::clone(&column), [value])));
+        Ok(Table::from_rows(rows).with_detail_of(&table).into())
     },
 ));
 
@@ -215,13 +216,31 @@ pub static GROUP_BY: Function = on_table(entry(
     group_by,
 ));
 
+/// Equal for equal values.
+#[derive(PartialEq, Eq, Hash)]
+enum Key<'a> {
+    Number(u64, Dimension),
+    Text(&'a str),
+    Other(String),
+}
+
+impl<'a> Key<'a> {
+    fn of(value: &'a Value) -> Self {
+        match value {
+            Value::Quantity(number) => Self::Number(number.value.to_bits(), number.dimension),
+            Value::Text(text) => Self::Text(&text.text),
+            other => Self::Other(other.plan_text()),
+        }
+    }
+}
+
 fn group_by(args: &Args, context: &Context) -> Result<Value> {
     let (table, names): (Table, Vec<String>) = (args.get("table")?, args.get("columns")?);
     let columns = names.iter().map(|name| column(&table, name, "columns")).collect::<Result<Vec<_>>>()?;
-    let mut groups: IndexMap<String, (Record, Vec<Record>)> = IndexMap::new();
+    let mut groups: IndexMap<Vec<Key>, (usize, Vec<Record>)> = IndexMap::new();
     for (at, row) in table.rows().iter().enumerate() {
-        let key: Record = names.iter().zip(&columns).map(|(name, cells)| (name, cells[at].clone())).collect();
-        groups.entry(Value::from(key.clone()).plan_text()).or_insert((key, vec![])).1.push(row.clone());
+        let key = columns.iter().map(|cells| Key::of(&cells[at])).collect();
+        groups.entry(key).or_insert((at, vec![])).1.push(row.clone());
     }
     let summary = |rows: &Table| -> Result<Record> {
         if let Some(failed) = rows.rows().iter().find(|row| has_failed(row)) {
@@ -237,7 +256,8 @@ fn group_by(args: &Args, context: &Context) -> Result<Value> {
         });
         each.collect()
     };
-    let rows = groups.into_values().map(|(key, rows)| {
+    let rows = groups.into_values().map(|(first, rows)| {
+        let key: Record = names.iter().zip(&columns).map(|(name, cells)| (name, cells[first].clone())).collect();
         let count = [("count", rows.len())].into_iter().collect();
         Ok(key.merged(&count).merged(&summary(&table.with_rows(rows))?))
     });

@@ -2,10 +2,12 @@
 
 use std::cell::{Cell, RefCell};
 use std::error::Error;
+use std::future::poll_fn;
+use std::pin::{Pin, pin};
 
 use http_body_util::{BodyExt, Full};
-use hyper::body::{Bytes, Incoming};
-use hyper::client::conn::http1::{SendRequest, handshake};
+use hyper::body::{Body, Bytes, Incoming};
+use hyper::client::conn::http1::{Builder, SendRequest};
 use hyper::header::{CONNECTION, HeaderValue};
 use hyper::{Request, Response, StatusCode, Uri};
 use hyper_util::rt::TokioIo;
@@ -15,8 +17,28 @@ use tokio::net::TcpStream;
 use super::Target;
 use crate::diagnostic::{Diagnostic, Result};
 
-type Connection = SendRequest<Full<Bytes>>;
 pub(super) type Fault = Box<dyn Error>;
+
+/// The request that uses a connection also drives it. A task for each would cost several wake-ups a request.
+struct Connection {
+    sender: SendRequest<Full<Bytes>>,
+    driver: Driver,
+}
+
+/// What moves a connection's bytes, until it has closed.
+struct Driver(Option<Pin<Box<dyn Future<Output = hyper::Result<()>>>>>);
+
+impl Driver {
+    async fn run<T>(&mut self, work: impl Future<Output = T>) -> T {
+        let mut work = pin!(work);
+        poll_fn(|context| {
+            // Its faults reach the request as well, once it is dropped.
+            self.0.take_if(|driver| driver.as_mut().poll(context).is_ready());
+            work.as_mut().poll(context)
+        })
+        .await
+    }
+}
 
 pub(super) struct Client {
     pub target: Target,
@@ -31,9 +53,8 @@ pub(super) fn cause(fault: &(dyn Error + 'static)) -> String {
 }
 
 async fn speak(stream: impl AsyncRead + AsyncWrite + Unpin + 'static) -> Result<Connection, Fault> {
-    let (connection, driver) = handshake(TokioIo::new(stream)).await?;
-    tokio::task::spawn_local(driver);
-    Ok(connection)
+    let (sender, driver) = Builder::new().writev(false).handshake(TokioIo::new(stream)).await?;
+    Ok(Connection { sender, driver: Driver(Some(Box::pin(driver))) })
 }
 
 impl Client {
@@ -81,13 +102,13 @@ impl Client {
         *request.method_mut() = self.target.method.clone();
         *request.uri_mut() = path.clone();
         *request.headers_mut() = self.target.headers.clone();
-        connection.send_request(request).await
+        connection.driver.run(connection.sender.send_request(request)).await
     }
 
     async fn open_one(&self) -> Option<Connection> {
         loop {
             let mut connection = self.idle.borrow_mut().pop()?;
-            if connection.ready().await.is_ok() {
+            if connection.driver.run(connection.sender.ready()).await.is_ok() {
                 return Some(connection);
             }
         }
@@ -109,8 +130,11 @@ impl Client {
         self.finish(connection, response).await
     }
 
-    async fn finish(&self, connection: Connection, mut response: Response<Incoming>) -> Result<StatusCode, Fault> {
-        while response.body_mut().frame().await.transpose()?.is_some() {}
+    async fn finish(&self, mut connection: Connection, mut response: Response<Incoming>) -> Result<StatusCode, Fault> {
+        while !response.body().is_end_stream() {
+ let Some(frame) = connection.driver.run(response.body_mut().frame()).await else { break };
+ frame?;
+ }
         if self.reuse {
             self.idle.borrow_mut().push(connection);
         }
