@@ -85,7 +85,10 @@ impl Predict {
         if let (Value::Table(table), Some(deadline)) = (&table, self.deadline) {
             for row in table.rows().iter().filter(|row| matches!(row.get("on_time"), Some(Value::Bool(false)))) {
                 let (cores, high) = (row.field::<u32>("cores")?, row.field::<Quantity>("high")?);
-                let message = format!("on {cores} cores it may take {high}, and the deadline is {deadline}");
+                let message = match high.value > deadline.value {
+                    true => format!("on {cores} cores it may take {high}, and the deadline is {deadline}"),
+                    false => format!("on {cores} cores it will not run"),
+                };
                 console.tell(&Diagnostic::error(message));
                 console.raise(Status::Missed);
             }

@@ -17,6 +17,7 @@ const LEAST_PERIOD: f64 = 0.1;
 fields! {
     pub const OBSERVATION, fn observation(now: &Observation, service: &Deployment) {
         time: TIME => now.time, "The time since the start.";
+        clock: TIME => now.clock(), "The time by the wall clock, from the Monday midnight before the start.";
         interval: TIME => now.interval, "The time since the last decision, which the figures cover.";
         replicas: COUNT => now.replicas, "The replicas asked for, those still starting included.";
         ready: COUNT => now.ready, "The replicas that take requests.";

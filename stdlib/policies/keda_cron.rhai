@@ -4,8 +4,7 @@
 import "std.keda" as keda;
 
 fn params() {
-    // `clock` is the time within the period, here the time of day, at which the workload starts.
-    #{ from: 8h, to: 18h, replicas: 10, every: 1d, clock: 0s, cooldown: 5min }
+    #{ from: 8h, to: 18h, replicas: 10, every: 1d, cooldown: 5min }
 }
 
 fn start() {
@@ -14,8 +13,7 @@ fn start() {
 }
 
 fn decide(now) {
-    let clock = now.time + this.clock;
-    clock -= floor(clock / this.every) * this.every;
+    let clock = now.clock - floor(now.clock / this.every) * this.every;
     let after_start = clock >= this.from;
     let before_end = clock < this.to;
     let inside = if this.from <= this.to { after_start && before_end } else { after_start || before_end };

@@ -33,7 +33,7 @@ fn decisions(module: &str, params: &str, start: u32, rows: &str) -> Value {
         for row in {rows} {{
             let interval = if is_def_fn("period", 0) {{ call(Fn("period")) }} else {{ 15s }};
             time += interval;
-            let now = #{{ time: time, interval: interval, replicas: replicas, ready: replicas, workers: 10, queue: 0, min_replicas: 0, cpu_request: 1cpu }} + row;
+            let now = #{{ time: time, clock: 1d - 1min + time, interval: interval, replicas: replicas, ready: replicas, workers: 10, queue: 0, min_replicas: 0, cpu_request: 1cpu }} + row;
             if "used" in now {{ now.cpu = now.used * replicas * 1cpu; }}
             replicas = state.decide(now).replicas;
             asked.push(replicas);
@@ -88,12 +88,8 @@ fn keda_activates_doubles_holds_and_goes_back_to_zero() {
 
 #[test]
 fn keda_cron_holds_its_replicas_across_midnight() {
-    let asked = decisions(
-        "keda_cron",
-        "from: 1d - 30s, to: 30s, clock: 1d - 1min, replicas: 3, cooldown: 30s",
-        0,
-        &rows("queue", &[("0", 8)]),
-    );
+    let asked =
+        decisions("keda_cron", "from: 1d - 30s, to: 30s, replicas: 3, cooldown: 30s", 0, &rows("queue", &[("0", 8)]));
     assert_eq!(asked, repeated(&[(0, 1), (1, 1), (3, 4), (0, 2)]));
 }
 

@@ -21,16 +21,6 @@ use crate::model::service::{MOST_REPLICAS, Service};
 use crate::report::cell::printable;
 use crate::units::Quantity;
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Clock {
-    /// From the start of the command
-    Start,
-    /// From last midnight
-    Day,
-    /// From the midnight that began Monday
-    Week,
-}
-
 /// Run a plan's controller on a live service; it only prints its decisions until --apply is given
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  loadline control capacity.plan --syslog 5140 --kubectl deploy/api -n shop\n  \
@@ -50,9 +40,6 @@ pub struct Control {
     /// Stop after this long
     #[arg(long, value_name = "TIME", value_parser = seconds)]
     duration: Option<f64>,
-    /// Where the controller's time counts from [default: week for a schedule that repeats, else start]
-    #[arg(long)]
-    clock: Option<Clock>,
     /// Print each decision as a line of JSON
     #[arg(long)]
     json: bool,
@@ -83,7 +70,7 @@ struct LogFlags {
     /// Take only the requests under this path
     #[arg(long, value_name = "PATH")]
     route: Vec<String>,
-    /// The time zone of --clock, and of logged times that name none [default: this machine's]
+    /// The time zone of a schedule's clock, and of logged times that name none [default: this machine's]
     #[arg(long, value_parser = |name: &str| TimeZone::get(name).map_err(|_| "give an IANA name, such as Europe/Berlin"))]
     zone: Option<TimeZone>,
     /// One unit of a logged latency that states none
@@ -193,21 +180,8 @@ impl Control {
         Ok(Some(Feed::Follow("-".into())))
     }
 
-    fn origin(&self, members: &[&dyn Controller], zone: &TimeZone) -> f64 {
-        let repeats =
-            |own: &&dyn Controller| (*own as &dyn Any).downcast_ref().is_some_and(|own: &Schedule| own.every.is_some());
-        let now = jiff::Timestamp::now().to_zoned_datetime(zone.clone());
-        let today = now.time().duration_since(jiff::civil::Time::midnight()).as_secs() as f64;
-        match self.clock.unwrap_or(if members.iter().any(repeats) { Clock::Week } else { Clock::Start }) {
-            Clock::Start => 0.0,
-            Clock::Day => today,
-            Clock::Week => today + f64::from(now.weekday().to_monday_zero_offset()) * 86_400.0,
-        }
-    }
-
     fn settings(&self, controller: &dyn Controller, zone: &TimeZone) -> Result<Settings> {
-        let members = members(controller);
-        let needs_log = members.iter().any(|own| reads_log(*own));
+        let needs_log = members(controller).into_iter().any(reads_log);
         let with_cpu = self.scaling.cpu || controller.needs().contains(&"cpu");
         // CPU stands in for busy workers.
         let is_timed = |name: &&str| !(name.starts_with("cpu") || *name == "rate" || (*name == "busy" && with_cpu));
@@ -226,7 +200,6 @@ impl Control {
             with_cpu,
             reading,
             stale: self.log.stale,
-            origin: self.origin(&members, zone),
             duration: self.duration,
             record: self.record.clone(),
             metrics: self.metrics,

@@ -100,6 +100,14 @@ impl Target {
     }
 }
 
+pub(super) fn check_tasks(count: f64) -> Result<()> {
+    if count <= MOST_TASKS as f64 {
+        return Ok(());
+    }
+    Err(Diagnostic::error(format!("this would be over the limit of {} tasks", human_number(MOST_TASKS as f64)))
+        .help("ask about less data or fewer cores"))
+}
+
 /// A run's stages on a target, in the run's order.
 pub struct Layout<'a> {
     pub loads: Vec<Load<'a>>,
@@ -122,11 +130,7 @@ impl<'a> Layout<'a> {
             own_evicted: Target::of(run).map_or(0.0, |own| own.evicted(run)),
             evicted: target.evicted(run),
         };
-        if run.stages.iter().map(|stage| change.count(stage)).sum::<f64>() > MOST_TASKS as f64 {
-            let limit = human_number(MOST_TASKS as f64);
-            return Err(Diagnostic::error(format!("this would be over the limit of {limit} tasks"))
-                .help("ask about less data or fewer cores"));
-        }
+        check_tasks(run.stages.iter().map(|stage| change.count(stage)).sum())?;
         let loads =
             run.stages.iter().zip(0..).map(|(stage, place)| change.load(stage, target.seed, draw << 32 | place));
 
@@ -216,6 +220,7 @@ impl Change {
             pause: stage.pause,
             job: stage.job,
             pool: stage.pool,
+            weight: stage.weight,
             warmup: stage.warmup / self.speed,
             local: stage.rebuild.is_some(),
             times,

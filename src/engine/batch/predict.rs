@@ -60,6 +60,13 @@ pub struct Prediction {
     pub draw: u64,
 }
 
+impl Prediction {
+    /// Why Spark would not run it at all.
+    pub fn obstacle(&self) -> Option<&Risk> {
+        self.risks.iter().find(|risk| risk.kind == "executor")
+    }
+}
+
 /// What one run says.
 struct Estimate {
     time: f64,
@@ -138,7 +145,12 @@ fn estimate(app: &App, run: &Run, target: &Target, method: Method, watch: &Watch
         |time: f64| Estimate { time, startup: run.startup, range: (1.0, 1.0), risks: vec![], spans: vec![], draw: 0 };
     match method {
         Method::Replay => replayed(run, target, watch),
-        Method::Paper => paper::time(run, target, watch).map(solved),
+        Method::Paper => {
+            // The procedure has no pauses, warm-up or shutdown, so its interval has to reach the replay that has.
+            let (time, whole) = (paper::time(run, target, watch)?, replayed(run, target, watch)?.time);
+            let ratio = if time > 0.0 && whole > 0.0 { whole / time } else { 1.0 };
+            Ok(Estimate { range: (ratio.min(1.0), ratio.max(1.0)), ..solved(time) })
+        }
         Method::Mva => super::lundstrom::analyse(app, run, target, watch).map(|found| Estimate {
             startup: found.startup,
             range: found.range(),

@@ -57,7 +57,12 @@ fn too_small(run: &Run, target: &Target) -> Option<Risk> {
     (has < needs).then(|| Risk { kind: "executor", message: message() })
 }
 
+fn always_rented(run: &Run, target: &Target) -> Option<Risk> {
+    let message = "the run held executors only as it needed them; a cluster that does the same will cost less";
+    (target.node_cores.is_some() && run.rig?.elastic).then(|| Risk { kind: "elastic", message: message.to_owned() })
+}
+
 pub fn of(run: &Run, target: &Target) -> Vec<Risk> {
-    let own = [too_small(run, target), cache(run, target), node_type(run, target), far(run, target)];
-    own.into_iter().flatten().chain(run.caveats.iter().cloned()).collect()
+    let own = [too_small, cache, node_type, far, always_rented];
+    own.into_iter().filter_map(|risk| risk(run, target)).chain(run.caveats.iter().cloned()).collect()
 }

@@ -1,6 +1,8 @@
 //! Several apps on one cluster, taking cores as they free up.
 
-use super::layout::{Layout, Target};
+use std::borrow::Cow;
+
+use super::layout::{Layout, Target, check_tasks};
 use super::predict::{Method, Prediction, draws, predict};
 use super::replay::{Load, Slots, end_of, replay};
 use super::risks;
@@ -22,15 +24,17 @@ pub struct Outcome {
 
 /// Each tenant's end in one draw, from its own start.
 fn together(tenants: &[Tenant], layouts: &[Layout], task_cores: &[u32], fair: bool, watch: &Watch) -> Result<Vec<f64>> {
-    // Slots are as wide as the narrowest task; a wider task makes up for that by holding its slot for longer.
-    let narrowest = task_cores.iter().copied().min().unwrap_or(1);
+    // A task that is wider than a slot runs as several, side by side where there is room.
+    let slot_cores = task_cores.iter().copied().fold(0, num_integer::gcd);
+    let width = |place: usize| (task_cores[place] / slot_cores) as usize;
+    let tasks = |place: usize| layouts[place].loads.iter().map(|load| load.times.len()).sum::<usize>() * width(place);
+    check_tasks((0..layouts.len()).map(tasks).sum::<usize>() as f64)?;
     let mut loads: Vec<Load> = vec![];
     let mut order: Vec<usize> = (0..tenants.len()).collect();
     order.sort_by(|one, other| tenants[*one].start.total_cmp(&tenants[*other].start));
     let mut ranges = vec![0..0; tenants.len()];
     for place in order {
         let (layout, first) = (&layouts[place], loads.len());
-        let width = f64::from(task_cores[place]) / f64::from(narrowest);
         loads.extend(layout.loads.iter().map(|load| {
             let root = load.after.is_empty();
             Load {
@@ -39,15 +43,21 @@ fn together(tenants: &[Tenant], layouts: &[Layout], task_cores: &[u32], fair: bo
                 warmup: load.warmup + if root { layout.slots.boot } else { 0.0 },
                 job: place,
                 pool: if fair { place } else { 0 },
-                scale: load.scale * width,
-                extra: load.extra * width,
-                ..load.clone()
+                weight: 1.0,
+                times: match width(place) {
+                    1 => Cow::Borrowed(&load.times[..]),
+                    width => load.times.iter().flat_map(|time| std::iter::repeat_n(*time, width)).collect(),
+                },
+                ..*load
             }
         }));
         ranges[place] = first..loads.len();
     }
-    let slots = layouts.iter().map(|layout| &layout.slots).max_by_key(|slots| slots.count);
-    let slots = slots.map_or(Slots::plain(1), |slots| Slots { arrivals: &[], boot: 0.0, ..slots.clone() });
+    let slots = layouts.iter().enumerate().map(|(place, Layout { slots, .. })| Slots {
+        per_executor: slots.per_executor * width(place),
+        ..Slots::plain(slots.count * width(place))
+    });
+    let slots = slots.max_by_key(|slots| slots.count).unwrap_or(Slots::plain(1));
     let spans = replay(&loads, &slots, watch)?;
     let ends = ranges.into_iter().zip(layouts).zip(tenants);
     Ok(ends.map(|((own, layout), tenant)| end_of(&spans[own]) + layout.idle - tenant.start).collect())

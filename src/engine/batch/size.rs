@@ -78,7 +78,7 @@ impl Question<'_> {
         let prediction = predict(self.app, &target, self.method, watch)?;
         let (end, most) = (prediction.high + cluster.provisioning, cluster.bill(prediction.high));
         let evicts = target.evicted(&self.app.runs[prediction.run]) > 0.0;
-        let unfit = prediction.risks.iter().find(|risk| risk.kind == "executor" || (risk.kind == "cache" && evicts));
+        let unfit = prediction.obstacle().or(prediction.risks.iter().find(|risk| risk.kind == "cache" && evicts));
         let late = self.deadline.map(|deadline| end - deadline);
         let over = self.budget.zip(most).map(|(budget, most)| most - budget);
         let (verdict, reason) = match (unfit, late, over) {

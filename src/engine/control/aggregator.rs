@@ -37,6 +37,7 @@ impl Aggregator {
         let observation = Observation {
             time,
             interval,
+            clock: None,
             replicas,
             ready,
             rate: per_second(self.events.arrived),

@@ -14,7 +14,11 @@ impl Controller for Fixed {
 
     fn overrides(&self) -> Overrides {
         let count = Some(self.0);
-        Overrides { min_replicas: count, max_replicas: count, start_replicas: count, cpu_request: None }
+        Overrides { min_replicas: count, max_replicas: count, cpu_request: None }
+    }
+
+    fn start_replicas(&self, _: f64) -> Option<u32> {
+        Some(self.0)
     }
 
     fn start(&self, _: &Deployment) -> Result<Box<dyn Control>> {

@@ -15,6 +15,11 @@ pub trait Controller: Any + Send + Sync {
         Overrides::default()
     }
 
+    /// The size to start a simulation at, at this time by the clock, unless the service states its own.
+    fn start_replicas(&self, _clock: f64) -> Option<u32> {
+        None
+    }
+
     /// The figures of an observation that it cannot work without, and `cpu_request` if it needs the service's.
     fn needs(&self) -> Vec<&'static str> {
         vec![]
@@ -43,8 +48,6 @@ pub struct Overrides {
     pub min_replicas: Option<u32>,
     pub max_replicas: Option<u32>,
     pub cpu_request: Option<f64>,
-    /// Used unless the service states its own.
-    pub start_replicas: Option<u32>,
 }
 
 /// What a live controller may know of its service. Service times are not part of it.

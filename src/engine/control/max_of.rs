@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::paced::Paced;
 use super::{Control, Controller, Decision, Deployment, Observation, Overrides};
 use crate::diagnostic::Result;
 
@@ -11,11 +12,8 @@ pub struct MaxOf(pub Vec<Arc<dyn Controller>>);
 impl Controller for MaxOf {
     /// The longest time that divides every member's period, so that each decides when it would alone.
     fn period(&self) -> f64 {
-        fn common(one: u64, other: u64) -> u64 {
-            if other == 0 { one } else { common(other, one % other) }
-        }
         let tenths = self.0.iter().map(|member| (member.period() * 10.0).round() as u64);
-        tenths.fold(0, common).max(1) as f64 / 10.0
+        tenths.fold(0, num_integer::gcd).max(1) as f64 / 10.0
     }
 
     fn overrides(&self) -> Overrides {
@@ -29,7 +27,6 @@ impl Controller for MaxOf {
                 .filter_map(|own| own.max_replicas.map(|most| most.max(min_replicas.unwrap_or(0))))
                 .max(),
             cpu_request: all().find_map(|own| own.cpu_request),
-            start_replicas: None,
         }
     }
 
@@ -38,35 +35,20 @@ impl Controller for MaxOf {
     }
 
     fn start(&self, deployment: &Deployment) -> Result<Box<dyn Control>> {
-        let member = |own: &Arc<dyn Controller>| {
-            Ok(Member { control: own.start(deployment)?, period: own.period(), unseen: None, last: None })
-        };
-        Ok(Box::new(Running(self.0.iter().map(member).collect::<Result<_>>()?)))
+        let members = self.0.iter().map(|member| Paced::start(&**member, deployment));
+        Ok(Box::new(Running(members.collect::<Result<_>>()?)))
     }
 }
 
-struct Member {
-    control: Box<dyn Control>,
-    period: f64,
-    /// What has been observed since its last decision.
-    unseen: Option<Observation>,
-    last: Option<Decision>,
-}
-
-struct Running(Vec<Member>);
+struct Running(Vec<Paced>);
 
 impl Control for Running {
     fn decide(&mut self, now: &Observation) -> Result<Decision> {
-        for member in &mut self.0 {
-            let seen = member.unseen.take().map_or(*now, |earlier| earlier.followed_by(now));
-            if seen.interval + now.interval / 2.0 >= member.period || now.interval == 0.0 {
-                member.last = Some(member.control.decide(&seen)?);
-            } else {
-                member.unseen = Some(seen);
-            }
+        let mut most = self.0[0].decide(now)?;
+        for member in &mut self.0[1..] {
+            let own = member.decide(now)?;
+            most = if own.replicas > most.replicas { own } else { most };
         }
-        let waiting = Decision { replicas: now.replicas, reason: "a controller has yet to decide".into() };
-        let decisions = self.0.iter().rev().map(|member| member.last.as_ref().unwrap_or(&waiting));
-        Ok(decisions.max_by_key(|decision| decision.replicas).unwrap_or(&waiting).clone())
+        Ok(most)
     }
 }

@@ -7,6 +7,8 @@ pub struct Observation {
     /// The end of the interval, counted from the start of the run.
     pub time: f64,
     pub interval: f64,
+    /// The same moment by the wall clock, counted from the Monday midnight that began the run's first week.
+    pub clock: Option<f64>,
     /// The replicas asked for, those still starting included.
     pub replicas: u32,
     pub ready: u32,
@@ -36,6 +38,11 @@ pub struct Observation {
 }
 
 impl Observation {
+    /// Where no date is known, the run is taken to start as a Monday does.
+    pub fn clock(&self) -> f64 {
+        self.clock.unwrap_or(self.time)
+    }
+
     /// One observation for this interval and the next. Percentiles are averaged, which is only near the truth.
     pub fn followed_by(&self, next: &Self) -> Self {
         let blend = |figure: fn(&Self) -> Option<f64>, weight: fn(&Self) -> f64| match (figure(self), figure(next)) {

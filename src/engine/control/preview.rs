@@ -2,42 +2,75 @@
 
 use std::collections::VecDeque;
 
-use super::{Controller, Decision, Deployment, Observation};
+use super::paced::Paced;
+use super::{Control, Controller, Decision, Deployment, Observation};
 use crate::diagnostic::Result;
 use crate::watch::Watch;
 
-/// What the controller was shown, and what it decided.
+/// A longer time between two rows is a gap, in which nothing is known.
+const MOST_DECISIONS_A_ROW: f64 = 240.0;
+
+/// What the controller decided at one row.
 #[derive(Clone, Debug)]
 pub struct Previewed {
-    pub observation: Observation,
+    pub time: f64,
+    pub from: u32,
     pub decision: Decision,
 }
 
-/// One decision for each observation. With `closed_loop`, the recorded load meets the replicas that the controller
-/// itself has asked for.
-pub fn preview(
-    controller: &dyn Controller,
-    deployment: &Deployment,
-    observations: &[Observation],
+pub struct Previewer {
+    control: Box<dyn Control>,
+    deployment: Deployment,
+    period: f64,
     closed_loop: bool,
-    watch: &Watch,
-) -> Result<Vec<Previewed>> {
-    let mut control = controller.start(deployment)?;
-    let mut fleet = observations.first().filter(|_| closed_loop).map(|first| {
-        let ready = first.replicas.clamp(deployment.min_replicas, deployment.max_replicas);
-        Fleet { ready, wanted: ready, starting: VecDeque::new() }
-    });
-    let decide = |recorded: &Observation| {
+    /// In a closed loop, once it has begun.
+    fleet: Option<Fleet>,
+}
+
+impl Previewer {
+    /// `step` is the usual time between rows. With `closed_loop`, the recorded load meets the replicas that the
+    /// controller itself has asked for.
+    pub fn new(controller: &dyn Controller, deployment: &Deployment, step: f64, closed_loop: bool) -> Result<Self> {
+        let period = controller.period();
+        let is_finer = 1.5 * step < period;
+        let control =
+            if is_finer { Box::new(Paced::start(controller, deployment)?) } else { controller.start(deployment)? };
+        Ok(Self { control, deployment: *deployment, period, closed_loop, fleet: None })
+    }
+
+    /// In a closed loop, a row that covers several periods is decided in each. It shows the last change among them.
+    pub fn decide(&mut self, recorded: &Observation, watch: &Watch) -> Result<Previewed> {
         watch.check()?;
-        let observation = fleet.as_mut().map_or(*recorded, |fleet| fleet.facing(recorded));
-        let decision = control.decide(&observation)?;
+        let periods = (recorded.interval / self.period).round().clamp(1.0, MOST_DECISIONS_A_ROW);
+        let count = if self.fleet.is_some() { periods } else { 1.0 };
+        let part = |left: u32| {
+            let (interval, early) = (recorded.interval / count, recorded.interval / count * f64::from(left));
+            Observation { time: recorded.time - early, clock: Some(recorded.clock() - early), interval, ..*recorded }
+        };
+        let mut shown = self.decide_once(&part(count as u32 - 1))?;
+        for left in (0..count as u32 - 1).rev() {
+            let next = self.decide_once(&part(left))?;
+            if next.decision.replicas != next.from || shown.decision.replicas == shown.from {
+                shown.decision = next.decision;
+            }
+        }
+        Ok(Previewed { time: recorded.time, ..shown })
+    }
+
+    fn decide_once(&mut self, recorded: &Observation) -> Result<Previewed> {
+        let Deployment { min_replicas, max_replicas, startup, .. } = self.deployment;
+        if self.closed_loop && self.fleet.is_none() {
+            let ready = recorded.replicas.clamp(min_replicas, max_replicas);
+            self.fleet = Some(Fleet { ready, wanted: ready, starting: VecDeque::new() });
+        }
+        let observation = self.fleet.as_mut().map_or(*recorded, |fleet| fleet.facing(recorded));
+        let decision = self.control.decide(&observation)?;
         // A workload that someone has scaled to zero is not brought back by the limits alone.
         let stopped = observation.replicas == 0 && decision.replicas == 0;
-        let decision = if stopped { decision } else { deployment.limit(decision) };
-        fleet.iter_mut().for_each(|fleet| fleet.resize(decision.replicas, recorded.time + deployment.startup));
-        Ok(Previewed { observation, decision })
-    };
-    observations.iter().map(decide).collect()
+        let decision = if stopped { decision } else { self.deployment.limit(decision) };
+        self.fleet.iter_mut().for_each(|fleet| fleet.resize(decision.replicas, recorded.time + startup));
+        Ok(Previewed { time: recorded.time, from: observation.replicas, decision })
+    }
 }
 
 struct Fleet {

@@ -1,6 +1,9 @@
 //! Sizes set by the clock.
 
-use super::{Control, Controller, Decision, Deployment, Observation, Overrides};
+use std::collections::BinaryHeap;
+use std::sync::Arc;
+
+use super::{Control, Controller, Decision, Deployment, Observation};
 use crate::diagnostic::Result;
 use crate::units::Quantity;
 
@@ -16,19 +19,42 @@ pub struct Slot {
 /// Asks for the largest size of any slot that is open, and otherwise for the minimum.
 #[derive(Clone, Debug)]
 pub struct Schedule {
-    pub slots: Vec<Slot>,
+    /// Each time at which a slot opens or closes, in order, with the slot that counts from then on.
+    turns: Arc<[(f64, Option<Slot>)]>,
     /// The time after which it repeats.
-    pub every: Option<f64>,
-    pub period: f64,
+    every: Option<f64>,
+    period: f64,
 }
 
 impl Schedule {
-    fn open_at(&self, time: f64) -> Option<&Slot> {
-        let time = self.every.map_or(time, |every| time % every);
+    pub fn new(slots: &[Slot], every: Option<f64>, period: f64) -> Self {
         // A slot may run on into the next round, as one from 22h to 26h does.
-        let times = [Some(time), self.every.map(|every| time + every)];
-        let is_open = |slot: &&Slot| times.iter().flatten().any(|time| (slot.from..slot.to).contains(time));
-        self.slots.iter().filter(is_open).max_by_key(|slot| slot.replicas)
+        let rounds = |place: usize| {
+            let Slot { from, to, .. } = slots[place];
+            [(from, to, place)].into_iter().chain(every.map(|every| (from - every, to - every, place)))
+        };
+        let mut spans: Vec<(f64, f64, usize)> = (0..slots.len()).flat_map(rounds).collect();
+        spans.sort_by(|one, other| one.0.total_cmp(&other.0));
+        let mut times: Vec<f64> = spans.iter().flat_map(|(from, to, _)| [*from, *to]).collect();
+        times.sort_by(f64::total_cmp);
+        let (mut opened, mut open) = (0, BinaryHeap::new());
+        let turn = |time: f64| {
+            while let Some((_, _, place)) = spans.get(opened).filter(|(from, ..)| *from <= time) {
+                open.push((slots[*place].replicas, opened));
+                opened += 1;
+            }
+            while open.peek().is_some_and(|(_, span)| spans[*span].1 <= time) {
+                open.pop();
+            }
+            (time, open.peek().map(|(_, span)| slots[spans[*span].2]))
+        };
+        Self { turns: times.into_iter().map(turn).collect(), every, period }
+    }
+
+    /// One that repeats goes by the `clock`, and any other by the `time` since the start.
+    fn open_at(&self, time: f64, clock: f64) -> Option<&Slot> {
+        let time = self.every.map_or(time, |every| clock % every);
+        self.turns[..self.turns.partition_point(|(from, _)| *from <= time)].last()?.1.as_ref()
     }
 }
 
@@ -37,8 +63,8 @@ impl Controller for Schedule {
         self.period
     }
 
-    fn overrides(&self) -> Overrides {
-        Overrides { start_replicas: self.open_at(0.0).map(|slot| slot.replicas), ..Overrides::default() }
+    fn start_replicas(&self, clock: f64) -> Option<u32> {
+        self.open_at(0.0, clock).map(|slot| slot.replicas)
     }
 
     fn start(&self, deployment: &Deployment) -> Result<Box<dyn Control>> {
@@ -53,7 +79,7 @@ struct Running {
 
 impl Control for Running {
     fn decide(&mut self, now: &Observation) -> Result<Decision> {
-        Ok(match self.schedule.open_at(now.time) {
+        Ok(match self.schedule.open_at(now.time, now.clock()) {
             Some(&Slot { from, replicas, .. }) => Decision {
                 replicas,
                 reason: format!("the schedule asks for {replicas} from {}", Quantity::seconds(from)),

@@ -4,7 +4,7 @@ use super::jobs::Caller;
 use super::simulation::Simulation;
 use super::tier::Tier;
 use super::{Moment, Summary};
-use crate::model::workload::{Nanos, nanos, seconds};
+use crate::model::workload::{Nanos, seconds};
 
 /// A decision that changed the replica count.
 #[derive(Clone, Debug, PartialEq)]
@@ -100,15 +100,17 @@ impl Simulation<'_> {
         let total = &mut self.scorecard.total;
         total.add(&self.recent);
         total.add(&self.timeline.clients);
-        if let ([Some(longest)], 1..) = (total.latencies.percentiles([1.0]), self.shed) {
-            total.latencies.record_many(nanos(longest), self.shed);
-        }
         let mut tiers = self.scaling.closed.unwrap_or_default();
         for (outcome, tier) in tiers.iter_mut().zip(&self.tiers) {
             outcome.latency = (tier.answered > 0).then(|| tier.answer_nanos / tier.answered as f64 / 1e9);
         }
+        let mut clients = self.scorecard.summary();
+        if self.shed > 0 {
+            // The requests that were not kept would have waited longest of all.
+            [clients.mean, clients.p50, clients.p95, clients.p99] = [None; 4];
+        }
         Outcome {
-            clients: self.scorecard.summary(),
+            clients,
             duration: self.workload.seconds(),
             replicas: tiers.first().map_or(0.0, |entry| entry.replicas),
             peak_replicas: self.scaling.peak,

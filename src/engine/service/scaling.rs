@@ -4,7 +4,7 @@ use super::simulation::{Event, Simulation};
 use super::tier::Usage;
 use super::{Change, TierOutcome};
 use crate::diagnostic::Result;
-use crate::engine::control::{Control, Controller, Deployment, Readings};
+use crate::engine::control::{Control, Controller, Deployment, Observation, Readings};
 use crate::model::service::Service;
 use crate::model::workload::{NANOS_PER_SECOND, Nanos, nanos, seconds};
 
@@ -105,7 +105,8 @@ impl Simulation<'_> {
             queue: Some(entry.queue()),
             in_flight: Some(f64::from(entry.in_flight)),
         };
-        let observation = self.aggregator.observe(seconds(self.now), readings);
+        let clock = Some(seconds(self.workload.clock + self.now));
+        let observation = Observation { clock, ..self.aggregator.observe(seconds(self.now), readings) };
         let decision = scaling.deployment.limit(scaling.control.decide(&observation)?);
         let from = std::mem::replace(&mut entry.wanted, decision.replicas);
         if from != decision.replicas {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{Bench, Run, mean_of};
 use crate::diagnostic::Result;
-use crate::engine::control::{Control, Controller, Decision, Deployment, Observation, Overrides};
+use crate::engine::control::{Control, Controller, Decision, Deployment, Observation};
 
 const SHORTEST_STEP: f64 = 5.0;
 const MOST_STEPS: f64 = 200_000.0;
@@ -25,8 +25,8 @@ impl Controller for Foresight {
         self.step
     }
 
-    fn overrides(&self) -> Overrides {
-        Overrides { start_replicas: self.sizes.first().copied(), ..Overrides::default() }
+    fn start_replicas(&self, _: f64) -> Option<u32> {
+        self.sizes.first().copied()
     }
 
     fn start(&self, _: &Deployment) -> Result<Box<dyn Control>> {

@@ -9,6 +9,9 @@ use serde_saphyr::{Location, Spanned};
 
 use crate::diagnostic::{Diagnostic, Result, Source, Span};
 
+const MOST_DOCUMENTS: usize = 100_000;
+const MOST_NODES: usize = 5_000_000;
+
 pub(super) enum Tree {
     Scalar(Value),
     List(Vec<Spanned<Tree>>),
@@ -67,8 +70,15 @@ fn span(source: &Arc<Source>, place: Location) -> Span {
 }
 
 pub(super) fn parse(source: &Arc<Source>) -> Result<Vec<Spanned<Tree>>> {
-    serde_saphyr::from_multiple(&source.text).map_err(|cause| {
+    let budget =
+        serde_saphyr::budget! { max_documents: MOST_DOCUMENTS, max_nodes: MOST_NODES, max_events: 2 * MOST_NODES };
+    serde_saphyr::from_multiple_with_options(&source.text, serde_saphyr::options! { budget: budget }).map_err(|cause| {
         let cause = cause.without_snippet();
+        if matches!(cause, serde_saphyr::Error::Budget { .. }) {
+            let limits = "100,000 documents, 5 million values, 64 levels or 50,000 aliases";
+            return Diagnostic::error(format!("`{}` is over the limit of {limits}", source.name))
+                .help("give only the HPA and its workload");
+        }
         let problem = Diagnostic::error(format!("`{}` is not valid YAML: {cause}", source.name));
         let problem = match cause.location() {
             Some(place) => problem.at_span(span(source, place), "here"),

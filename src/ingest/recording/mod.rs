@@ -8,11 +8,14 @@ mod writer;
 
 use std::path::Path;
 
+use jiff::tz::TimeZone;
+
 pub use self::rows::{looks_like_recording, read_sheet};
 pub use self::series::read_series;
 pub use self::writer::Writer;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::engine::control::Observation;
+use crate::ingest::traffic;
 use crate::model::service::MOST_REPLICAS;
 
 pub const MOST_ROWS: usize = 5_000_000;
@@ -56,6 +59,8 @@ macro_rules! column {
     };
 }
 
+/// The first columns say when, and the others what was measured.
+const TIMING_COLUMNS: usize = 2;
 const COLUMNS: &[Column] = &[
     Column {
         names: &["interval"],
@@ -63,6 +68,7 @@ const COLUMNS: &[Column] = &[
         get: |own| Some(own.interval),
         set: |own, v| own.interval = v,
     },
+    column!(clock, Time),
     column!(
         replicas,
         Replicas,
@@ -103,9 +109,19 @@ impl Column {
     }
 }
 
-/// The names of the figures that a recording can hold.
-pub fn column_names() -> impl Iterator<Item = &'static str> {
-    COLUMNS.iter().map(Column::name)
+/// The names of the measured figures that a recording can hold.
+pub fn figure_names() -> impl Iterator<Item = &'static str> {
+    COLUMNS[TIMING_COLUMNS..].iter().map(Column::name)
+}
+
+/// Makes times that count from 1970 count from the first, and keeps what the clocks of `zone` said.
+fn start_at_zero(observations: &mut [Observation], zone: Option<&TimeZone>) {
+    let Some(start) = observations.first().map(|first| first.time) else { return };
+    let clock = traffic::since_monday((start * 1e3).round() as i64 * 1_000_000, zone) as f64 / 1e9;
+    for own in observations {
+        own.time = ((own.time - start) * 1e3).round() / 1e3;
+        own.clock = own.clock.or(Some(clock + own.time));
+    }
 }
 
 pub struct Recording {

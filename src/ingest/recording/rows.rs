@@ -2,18 +2,21 @@
 
 use std::path::Path;
 
-use super::{COLUMNS, Column, MOST_ROWS, Measure, Recording, writer};
+use super::{COLUMNS, Column, MOST_ROWS, Measure, Recording, figure_names, start_at_zero, writer};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::engine::control::Observation;
 use crate::ingest::files;
 use crate::ingest::sheet::{Decimal, Row, Sheet, name_and_unit};
-use crate::ingest::traffic::{DateOrder, parse_time};
+use crate::ingest::traffic::{Options, TimeColumn, Times};
 use crate::units::human_number;
 use crate::watch::Watch;
 
 const TIME: &[&str] = &["time", "time_s", "timestamp", "seconds"];
 /// A time above this counts from 1970.
 const LEAST_EPOCH: f64 = 1e8;
+/// For one replica, and in seconds.
+const MOST_USUAL_CORES: f64 = 20.0;
+const MOST_USUAL_LATENCY: f64 = 10.0;
 
 pub fn looks_like_recording(head: &[u8]) -> bool {
     let has_all = |sheet: Sheet| [TIME, &["replicas"], &["ready"]].iter().all(|names| sheet.column(names).is_some());
@@ -43,39 +46,56 @@ fn figure(row: &Row, place: usize, measure: Measure, title_unit: &str) -> Result
     Ok(Some(number / scale))
 }
 
-fn time(row: &Row, place: usize, title_unit: &str) -> Result<f64> {
-    let text = row.text(place);
-    if let Ok(Some(number)) = figure(row, place, Measure::Time, title_unit).as_ref() {
-        // Exports count from 1970 in seconds or in milliseconds.
-        return Ok(if *number > 1000.0 * LEAST_EPOCH { number / 1000.0 } else { *number });
-    }
-    if row.is_ambiguous(place) {
-        row.number(place)?;
-    }
-    let stamp =
-        [DateOrder::DayFirst, DateOrder::MonthFirst].into_iter().find_map(|order| parse_time(text, order, None));
-    stamp.map(|nanos| (nanos / 1000) as f64 / 1e6).ok_or_else(|| row.fault(place, "is not a time"))
+/// A time that is a number. Exports count from 1970 in seconds or in milliseconds.
+fn seconds(row: &Row, place: usize, title_unit: &str) -> Result<f64> {
+    let number = figure(row, place, Measure::Time, title_unit)?.filter(|number| number.abs() < 9e12);
+    let number = number.ok_or_else(|| row.fault(place, "is not a time"))?;
+    Ok(if number > 1000.0 * LEAST_EPOCH { number / 1000.0 } else { number })
 }
 
-pub fn read_sheet(path: &Path, sheet: Sheet, decimal: Option<Decimal>, watch: &Watch) -> Result<Recording> {
+/// Refuses figures with no unit that are far likelier to be in thousandths than in base units.
+fn check_scale(path: &Path, column: &Column, observations: &[Observation]) -> Result<()> {
+    let values = || observations.iter().filter_map(|own| Some(((column.get)(own)?, own)));
+    let is_crowded = |(cores, own): (f64, &Observation)| cores > MOST_USUAL_CORES * f64::from(own.replicas.max(1));
+    let (small, base) = match column.measure {
+        Measure::Cores if values().all(|(cores, _)| cores.fract() == 0.0) && values().any(is_crowded) => {
+            ("millicores", "cores")
+        }
+        Measure::Time if values().filter(|(time, _)| *time > MOST_USUAL_LATENCY).count() * 2 > values().count() => {
+            ("ms", "s")
+        }
+        _ => return Ok(()),
+    };
+    let name = column.name();
+    Err(Diagnostic::unreadable(path, format!("`{name}` has no unit, and its numbers look like {small}"))
+        .help(format!("title the column `{name} ({small})` or `{name} ({base})`")))
+}
+
+pub fn read_sheet(path: &Path, sheet: Sheet, options: &Options, watch: &Watch) -> Result<Recording> {
     let is_our_own = sheet.header().iter().eq(writer::titles());
-    let mut sheet = sheet.with_decimal(if is_our_own { Decimal::from_mark(".") } else { decimal });
+    let mut sheet = sheet.with_decimal(if is_our_own { Decimal::from_mark(".") } else { options.decimal });
     let located = |names| sheet.column(names).map(|place| (place, name_and_unit(&sheet.header()[place]).1.to_owned()));
     let (time_place, time_unit) = located(TIME).ok_or_else(|| {
         Diagnostic::unreadable(path, "it has no `time` column")
             .help("start it with the header `time,replicas,ready,cpu`")
     })?;
-    let columns: Vec<(&Column, (usize, String))> =
+    let mut columns: Vec<(&Column, (usize, String))> =
         COLUMNS.iter().filter_map(|column| Some((column, located(column.names)?))).collect();
+    let sample: Vec<Row> = sheet.sample().collect();
+    let is_dated = sample.first().is_some_and(|row| row.measure(time_place).is_err() && !row.is_ambiguous(time_place));
+    let named = Options { time_column: Some(sheet.header()[time_place].clone()), ..options.clone() };
+    let dates = is_dated.then(|| TimeColumn::of(path, &sheet, &sample, &named)).transpose()?;
+    // A column of that name beside dates is the time of day.
+    columns.retain(|(column, _)| !is_dated || column.name() != "clock");
 
-    let (mut observations, mut rising) = (Vec::<Observation>::new(), None);
+    let (mut observations, mut lines, mut times) = (Vec::<Observation>::new(), vec![], Times::default());
     while let Some(row) = sheet.next_row()? {
         watch.check()?;
-        let mut own = Observation { time: time(row, time_place, &time_unit)?, ..Observation::default() };
-        if let Some(last) = observations.last()
-            && (own.time == last.time || *rising.get_or_insert(own.time > last.time) != (own.time > last.time))
-        {
-            return Err(row.fault(time_place, "is out of order").help("give one row for each time, for one workload"));
+        let mut own = Observation::default();
+        match &dates {
+            Some(dates) if times.add(row, dates, options)? => {}
+            Some(_) => return Err(row.fault(time_place, "is not a time")),
+            None => own.time = seconds(row, time_place, &time_unit)?,
         }
         for (column, (place, unit)) in &columns {
             match figure(row, *place, column.measure, unit)?.map(|value| (value, column.fault(value))) {
@@ -88,16 +108,30 @@ pub fn read_sheet(path: &Path, sheet: Sheet, decimal: Option<Decimal>, watch: &W
             }
         }
         observations.push(own);
+        lines.push(row.line());
         if observations.len() > MOST_ROWS {
             let limit = human_number(MOST_ROWS as f64);
             return Err(Diagnostic::unreadable(path, format!("it is over the limit of {limit} rows")));
         }
     }
-    if rising == Some(false) {
+    observations.iter_mut().zip(times.settled()?).for_each(|(own, time)| own.time = (time / 1000) as f64 / 1e6);
+    if matches!(observations[..], [first, second, ..] if second.time < first.time) {
         observations.reverse();
+        lines.reverse();
     }
-    if let Some(start) = observations.first().map(|first| first.time).filter(|start| *start > LEAST_EPOCH) {
-        observations.iter_mut().for_each(|own| own.time = ((own.time - start) * 1e3).round() / 1e3);
+    if let Some(place) = observations.windows(2).position(|pair| pair[0].time >= pair[1].time) {
+        let line = lines[place].max(lines[place + 1]);
+        return Err(Diagnostic::unreadable(path, format!("the time on line {line} is out of order"))
+            .help("give one row for each time, for one workload"));
+    }
+    if is_dated || observations.first().is_some_and(|first| first.time > LEAST_EPOCH) {
+        start_at_zero(&mut observations, options.zone.as_ref());
+    }
+    for (column, (place, unit)) in columns.iter().filter(|(own, _)| figure_names().any(|name| name == own.name())) {
+        let has_unit = |row: &Row| row.measure(*place).is_ok_and(|own| own.is_some_and(|(_, unit)| !unit.is_empty()));
+        if !is_our_own && unit.is_empty() && !sample.iter().any(has_unit) {
+            check_scale(path, column, &observations)?;
+        }
     }
     Recording::new(path, observations, columns.iter().map(|(column, _)| column.name()).collect())
 }

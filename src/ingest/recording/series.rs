@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::{COLUMNS, Column, Measure, Recording};
+use super::{COLUMNS, Column, Measure, Recording, TIMING_COLUMNS, start_at_zero};
 use crate::diagnostic::{Diagnostic, Result, listed};
 use crate::engine::control::Observation;
 use crate::ingest::traffic::{self, Content, Instant, Options, Series, Unit};
@@ -14,8 +14,8 @@ const STALE: Instant = 300_000_000_000;
 
 type Points = BTreeMap<Instant, f64>;
 
-fn all_series(path: &Path, watch: &Watch) -> Result<Vec<Series>> {
-    let options = Options { any_metric: true, ..Options::default() };
+fn all_series(path: &Path, options: &Options, watch: &Watch) -> Result<Vec<Series>> {
+    let options = Options { any_metric: true, ..options.clone() };
     match traffic::read(&[path.to_path_buf()], &options, watch)?.content {
         Content::Series(series) => Ok(series),
         Content::Log(_) => Err(Diagnostic::unreadable(path, "it is a log of requests, and metrics are needed here")
@@ -63,10 +63,15 @@ fn combined(path: &Path, column: &Column, series: &[&Series]) -> Result<Points> 
 
 /// Each file is the figure that is named beside it, or else holds series that are named for their figures. A lone
 /// series with no name is taken as `unnamed`.
-pub fn read_series(files: &[(Option<String>, PathBuf)], unnamed: Option<&str>, watch: &Watch) -> Result<Recording> {
+pub fn read_series(
+    files: &[(Option<String>, PathBuf)],
+    unnamed: Option<&str>,
+    options: &Options,
+    watch: &Watch,
+) -> Result<Recording> {
     let mut figures: Vec<(&Column, Points)> = vec![];
     for (name, path) in files {
-        let all = all_series(path, watch)?;
+        let all = all_series(path, options, watch)?;
         let is_nameless = all.iter().all(|own| own.name.starts_with('{'));
         let names = |own: &Series, column: &Column| {
             own.labels.iter().chain([&own.name]).any(|label| column.names.contains(&label.as_str()))
@@ -78,7 +83,7 @@ pub fn read_series(files: &[(Option<String>, PathBuf)], unnamed: Option<&str>, w
             return Err(Diagnostic::unreadable(path, format!("it is not clear what {found} measures"))
                 .help("name a file for each figure: `{ cpu: \"cpu.json\", replicas: \"replicas.json\", … }`"));
         }
-        for column in &COLUMNS[1..] {
+        for column in &COLUMNS[TIMING_COLUMNS..] {
             let fits = |own: &&Series| name.map_or_else(|| names(own, column), |name| name == column.name());
             let series: Vec<&Series> = all.iter().filter(fits).collect();
             if !series.is_empty() {
@@ -89,7 +94,6 @@ pub fn read_series(files: &[(Option<String>, PathBuf)], unnamed: Option<&str>, w
     let is_count = |column: &Column| column.measure == Measure::Replicas;
     let pace = figures.iter().max_by_key(|(column, points)| (!is_count(column), points.len()));
     let mut observations = vec![];
-    let mut start = None;
     for &time in pace.iter().flat_map(|(_, points)| points.keys()) {
         let (mut own, mut is_whole) = (Observation::default(), true);
         for (column, points) in &figures {
@@ -99,12 +103,13 @@ pub fn read_series(files: &[(Option<String>, PathBuf)], unnamed: Option<&str>, w
             }
         }
         if is_whole {
-            observations.push(Observation { time: (time - *start.get_or_insert(time)) as f64 / 1e9, ..own });
+            observations.push(Observation { time: time as f64 / 1e9, ..own });
         }
     }
     let path = files.first().map_or(Path::new(""), |(_, path)| path);
     if observations.is_empty() && figures.len() > 1 {
         return Err(Diagnostic::unreadable(path, "its metrics cover no time in common"));
     }
+    start_at_zero(&mut observations, options.zone.as_ref());
     Recording::new(path, observations, figures.iter().map(|(column, _)| column.name()).collect())
 }

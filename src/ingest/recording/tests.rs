@@ -7,7 +7,7 @@ use crate::watch::Watch;
 
 fn read(text: &[u8]) -> Result<Recording> {
     let path = Path::new("test.csv");
-    read_sheet(path, Sheet::new(path, text)?, None, &Watch::default())
+    read_sheet(path, Sheet::new(path, text)?, &<_>::default(), &Watch::default())
 }
 
 #[test]
@@ -17,7 +17,10 @@ fn units_dates_and_newest_first_read_as_the_plain_file() {
         "Time;Replicas;Ready;CPU (millicores);latency\n2025-03-04 10:00:15;4;4;290;NA\n2025-03-04 10:00:00;4;3;1500;250ms\n",
         "timestamp,ready,replicas,cpu,latency (ms)\n1741082400000,3,4,1500m,250\n1741082415000,4,4,290m,\n",
     ] {
-        assert_eq!(read(text.as_bytes()).unwrap().observations, plain.observations, "{text}");
+        let dated = read(text.as_bytes()).unwrap().observations;
+        assert_eq!(dated[1].clock, Some(86_400.0 + 36_015.0), "that day was a Tuesday");
+        let undated: Vec<_> = dated.into_iter().map(|own| Observation { clock: None, ..own }).collect();
+        assert_eq!(undated, plain.observations, "{text}");
     }
 }
 
@@ -26,6 +29,8 @@ fn bad_cells_are_named() {
     for (rows, cause) in [
         ("0,4,4,70%", "counts in `%`"),
         ("0,4,4,-1", "is negative"),
+        ("0,3,3,750", "look like millicores"),
+        ("03/04/2025 23:59:45,4,4,1\n03/05/2025 00:00:00,4,4,1", "the day or the month first"),
         ("0,,4,1", "needs a number"),
         ("0,4,4,1\n15,4,4,1\n5,4,4,1", "is out of order"),
     ] {

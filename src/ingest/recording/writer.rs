@@ -2,11 +2,11 @@
 
 use std::io::{self, Write};
 
-use super::{COLUMNS, column_names};
+use super::{COLUMNS, Column};
 use crate::engine::control::Observation;
 
 pub(super) fn titles() -> impl Iterator<Item = &'static str> {
-    ["time"].into_iter().chain(column_names()).chain(["decided"])
+    ["time"].into_iter().chain(COLUMNS.iter().map(Column::name)).chain(["decided"])
 }
 
 pub struct Writer<W>(W);

@@ -9,6 +9,7 @@ mod lines;
 mod locate;
 mod log;
 mod order;
+mod pools;
 mod run;
 mod runs;
 mod scan;

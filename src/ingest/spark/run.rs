@@ -210,6 +210,7 @@ impl Log {
             let pool = job_of(node).and_then(|job| job.pool.as_deref());
             stage.pool = pools.insert_full(pool.filter(|it| self.settings.fair && *it != "default")).0;
         }
+        super::pools::weigh(&nodes, &mut stages);
         let logged: Vec<_> = nodes.iter().map(|node| node.logged).collect();
         let cached = cache::follow(self, &logged, &mut stages);
         let uncached =

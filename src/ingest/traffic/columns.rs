@@ -68,7 +68,7 @@ fn is_numeric(rows: &[Row], column: usize) -> bool {
 }
 
 /// Where a row's time is, and how to read it.
-pub(super) struct TimeColumn {
+pub struct TimeColumn {
     pub column: usize,
     /// The column with the time of day, where the first has only the date.
     clock: Option<usize>,
@@ -100,7 +100,7 @@ fn titles(sheet: &Sheet) -> String {
 }
 
 impl TimeColumn {
-    fn of(path: &Path, sheet: &Sheet, rows: &[Row], options: &Options) -> Result<Self> {
+    pub fn of(path: &Path, sheet: &Sheet, rows: &[Row], options: &Options) -> Result<Self> {
         let found = match &options.time_column {
             Some(name) => sheet.column(&[name]).ok_or_else(|| {
                 Diagnostic::unreadable(path, format!("it has no column {}", shown(name)))

@@ -15,6 +15,16 @@ pub enum DateOrder {
     MonthFirst,
 }
 
+/// The nanoseconds from the midnight that began its Monday to a time, by the clocks of `zone`.
+pub fn since_monday(time: Instant, zone: Option<&TimeZone>) -> u64 {
+    let stamp = jiff::Timestamp::from_nanosecond(time.into()).unwrap_or_default();
+    let local = zone.unwrap_or(&TimeZone::UTC).to_datetime(stamp);
+    // Times of day and seconds from a start have no date, and are kept as the first days of 1970.
+    let days = if local.year() < 1974 { 0 } else { local.weekday().to_monday_zero_offset() };
+    let today = local.time().duration_since(jiff::civil::Time::midnight()).as_nanos() as u64;
+    days as u64 * 86_400 * SECOND as u64 + today
+}
+
 /// English first; the rest are the German, French, Spanish, Italian, Portuguese and Dutch ones that differ.
 const MONTHS: [&[&str]; 12] = [
     &["jan", "ene", "gen"],

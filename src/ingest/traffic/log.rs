@@ -7,6 +7,7 @@ use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
 use super::dates::{Instant, SECOND, written};
+use super::guesses::Guesses;
 use super::line::{LineParser, Request};
 use super::{Options, Skipped, shown, some_of};
 use crate::diagnostic::{Diagnostic, Result};
@@ -38,6 +39,7 @@ pub struct Log {
     last: Instant,
     latency_sum: f64,
     latencies: u64,
+    guesses: Guesses,
     /// Those with no answer or a status of 500 and above.
     pub errors: u64,
     /// Why there are no latencies, if the file has some in an unknown unit.
@@ -76,17 +78,21 @@ impl Log {
         // The time logged for an upgrade to a WebSocket is the life of the connection.
         let untimed;
         let request = if request.status == 101 {
-            untimed = Request { latency: None, backend: None, ..*request };
+            untimed = request.untimed();
             &untimed
         } else {
             request
         };
-        self.starts.push(request.start());
+        // A latency in a doubtful unit could move a request by hours.
+        self.starts.push(if request.guess.is_some() { request.logged } else { request.start() });
+        self.guesses.add(request);
         (self.first, self.last) = (self.first.min(request.logged), self.last.max(request.logged));
         self.latency_sum += request.latency.unwrap_or(0.0);
         self.latencies += u64::from(request.latency.is_some());
         self.errors += u64::from(request.status == 0 || request.status >= 500);
+        // A refusal takes no time, and says nothing of how long the work takes.
         if options.details
+            && !matches!(request.status, 429 | 502 | 503)
             && let Some(time) = request.backend.or(request.latency)
         {
             let known = self.servers.get_index_of(request.server);
@@ -149,6 +155,9 @@ impl Log {
         // Lines are written as requests end, so each is only a little out of place.
         if !insertion_sort(&mut self.starts) {
             self.starts.sort_unstable();
+        }
+        if let Some(doubt) = self.guesses.doubt(self.latencies) {
+            (self.unclear_latency, self.latencies, self.served) = (Some(doubt), 0, vec![]);
         }
         // Where most requests have a time at a replica, the others never reached one.
         if self.served.iter().filter(|own| own.timed_at_replica).count() * 2 > self.served.len() {

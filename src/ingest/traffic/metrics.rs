@@ -103,6 +103,9 @@ pub(super) fn read(path: &Path, text: impl Read, options: &Options) -> Result<(&
     } else if data["resultType"].is_string() {
         Err(Diagnostic::unreadable(path, "it holds the values of a single instant")
             .help("ask Prometheus at `/api/v1/query_range`, with `start`, `end` and `step`"))
+    } else if reply["NextToken"].is_string() {
+        Err(Diagnostic::unreadable(path, "it is only the first page of CloudWatch's reply")
+            .help("ask again without `--max-items` and `--no-paginate`"))
     } else if reply["Datapoints"].is_array() {
         Ok(("cloudwatch", vec![statistics(path, &reply, options)?]))
     } else if let Some(results) = reply["MetricDataResults"].as_array() {

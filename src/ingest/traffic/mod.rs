@@ -3,6 +3,7 @@
 mod amounts;
 mod columns;
 mod dates;
+mod guesses;
 pub mod line;
 mod log;
 mod metrics;
@@ -12,16 +13,19 @@ mod rows;
 mod series;
 #[cfg(test)]
 mod tests;
+mod times;
 mod titles;
 
 use std::hash::BuildHasher;
 use std::io::{Cursor, Read};
 use std::path::{Path, PathBuf};
 
-pub use dates::{DateOrder, Instant, parse_time};
+pub use columns::TimeColumn;
+pub use dates::{DateOrder, Instant, since_monday};
 pub use log::Log;
 pub use options::{Gaps, Options, Values};
 pub use series::{Measured, Series, Unit};
+pub use times::Times;
 
 use self::line::LineParser;
 use super::files;

@@ -7,9 +7,10 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::amounts::amount;
 use super::columns::{self, ROUTE, SERVER, STATUS, Shape, TimeColumn, UPSTREAM};
-use super::dates::{Instant, SECOND};
+use super::dates::Instant;
 use super::line::Request;
 use super::log::check_count;
+use super::times::Times;
 use super::titles::{multiplier, time_unit, traffic_unit};
 use super::{Log, Options, Series, Skipped, Unit, shown};
 use crate::diagnostic::{Diagnostic, Result};
@@ -17,53 +18,10 @@ use crate::ingest::sheet::{Row, Sheet};
 use crate::units::Quantity;
 use crate::watch::Watch;
 
-const DAY: Instant = 86_400 * SECOND;
 const MOST_SERIES: usize = 10_000;
 const ROWS_FOR_BEAT: usize = 100_000;
 /// A file is refused when more than this share of its rows cannot be read.
 const MOST_UNREADABLE: f64 = 0.2;
-
-/// The times of the rows, kept both ways until some date shows whether the day or the month comes first.
-#[derive(Default)]
-struct Times {
-    either: [Vec<Instant>; 2],
-    ruled_out: [bool; 2],
-    ambiguous: Option<Diagnostic>,
-    days_passed: Instant,
-}
-
-impl Times {
-    /// Adds a row's time, and says whether it has one.
-    fn add(&mut self, row: &Row, column: &TimeColumn, options: &Options) -> Result<bool> {
-        let readings = column.read(row, options)?;
-        let Some(mut any) = readings[0].or(readings[1]) else { return Ok(false) };
-        if column.is_time_of_day {
-            let passed_midnight = self.either[0].last().is_some_and(|last| last - (any + self.days_passed) > DAY / 2);
-            self.days_passed += if passed_midnight { DAY } else { 0 };
-            any += self.days_passed;
-        }
-        for (order, reading) in readings.into_iter().enumerate() {
-            self.ruled_out[order] |= reading.is_none();
-            self.either[order].push(reading.map_or(any, |reading| reading + self.days_passed));
-        }
-        if self.ruled_out == [true; 2] {
-            return Err(row.fault(column.column, "has its day and month the other way round from an earlier row"));
-        }
-        if readings[0] != readings[1] && self.ambiguous.is_none() {
-            self.ambiguous = Some(row.fault(column.column, "may have the day or the month first"));
-        }
-        Ok(true)
-    }
-
-    fn settled(self) -> Result<Vec<Instant>> {
-        let [day_first, month_first] = self.either;
-        match (self.ruled_out, self.ambiguous) {
-            ([true, _], _) => Ok(month_first),
-            ([false, false], Some(fault)) => Err(fault.help("say which, with `dates: \"dmy\"` or `dates: \"mdy\"`")),
-            _ => Ok(day_first),
-        }
-    }
-}
 
 /// Calls `keep` with each row that has a time, and gives those times. A row that `keep` cannot read is skipped.
 fn each_row<T>(

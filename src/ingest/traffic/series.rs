@@ -115,34 +115,48 @@ impl Series {
         })
     }
 
-    /// Whether it is named as a counter and, restarts aside, never falls.
-    fn may_be_running_total(&self) -> bool {
-        let name = self.name.to_lowercase();
+    /// Whether it rises again and again and, restarts aside, never falls.
+    fn keeps_rising(&self, least_rises: usize) -> bool {
         let count =
             |test: fn(&f64, &f64) -> bool| self.points.windows(2).filter(|pair| test(&pair[1].1, &pair[0].1)).count();
-        ["total", "cumul", "_count"].iter().any(|word| name.contains(word))
-            && !name.contains('(')
-            && count(f64::gt) >= 2.max(8 * count(f64::lt))
+        count(f64::gt) >= least_rises.max(8 * count(f64::lt))
+    }
+
+    fn is_whole(&self) -> bool {
+        self.points.iter().all(|(_, value)| value.fract() == 0.0)
+    }
+
+    fn may_be_running_total(&self) -> bool {
+        let name = self.name.to_lowercase();
+        let is_named = ["total", "cumul", "_count"].iter().any(|word| name.contains(word)) && !name.contains('(');
+        match self.unit {
+            // `sum` drops a counter's name just as `rate` does, but real rates are seldom large whole numbers.
+            Unit::Per(_) if name.ends_with('}') => {
+                self.keeps_rising(5) && self.is_whole() && self.points.iter().any(|(_, value)| *value > 1000.0)
+            }
+            Unit::Count | Unit::Unstated => is_named && self.keeps_rising(2),
+            _ => false,
+        }
     }
 
     fn unit(&self, step: Nanos, options: &Options) -> Result<Unit> {
-        let is_whole = || self.points.iter().all(|(_, value)| value.fract() == 0.0);
         match (options.values, self.unit) {
             (Some(Values::Counts | Values::Requests), _) => Ok(Unit::Count),
             (Some(Values::Rates), _) => Ok(Unit::Per(1.0)),
             (Some(Values::PerMinute), _) => Ok(Unit::Per(60.0)),
             (Some(Values::Cumulative), _) | (_, Unit::Cumulative) => Ok(Unit::Cumulative),
             _ if options.any_metric => Ok(Unit::Per(1.0)),
-            (None, Unit::Per(_)) => Ok(self.unit),
-            (None, Unit::Count | Unit::Unstated) if self.may_be_running_total() => {
+            _ if self.may_be_running_total() => {
+                let other = if matches!(self.unit, Unit::Per(_)) { "rates" } else { "counts" };
                 Err(Diagnostic::error(format!("{} keeps rising, so it may be a running total", shown(&self.name)))
-                    .help("say which, with `values: \"cumulative\"` or `values: \"counts\"`"))
+                    .help(format!("say which, with `values: \"cumulative\"` or `values: \"{other}\"`")))
             }
-            (None, Unit::Count) if is_whole() => Ok(Unit::Count),
+            (None, Unit::Per(_)) => Ok(self.unit),
+            (None, Unit::Count) if self.is_whole() => Ok(Unit::Count),
             (None, Unit::Percent) => {
                 Err(Diagnostic::error(format!("{} is a percentage, not traffic", shown(&self.name))))
             }
-            _ if step == SECOND as Nanos => Ok(if is_whole() { Unit::Count } else { Unit::Per(1.0) }),
+            _ if step == SECOND as Nanos => Ok(if self.is_whole() { Unit::Count } else { Unit::Per(1.0) }),
             _ => Err(Diagnostic::error(format!(
                 "the values of {} may be counts for each {} or rates per second",
                 shown(&self.name),

@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::dates::written;
+use super::dates::{parse_time, written};
 use super::*;
 
 const AGENT: &str = r#""-" "probe \"x\" [1]""#;
@@ -22,6 +22,11 @@ fn lines() -> Vec<(&'static str, String)> {
         ("nginx", format!(r#"{combined} "192.0.2.1" rt=0.250 uct="0.001" urt="0.240""#)),
         ("nginx", format!(r#"{combined} "2.75" 0.240 0.250"#)),
         ("nginx", format!("{combined} upstream_response_time 0.240 msec 1707467405.500 request_time 0.250")),
+        ("nginx", format!("{combined} 0.001 0.230 0.240 0.250")),
+        ("nginx", format!(r#"{combined} 3.21 0.250, "0.001, 0.240""#)),
+        ("nginx", format!(r#"{combined} rt=0.250, urt="0.001, 0.240", uct=0.001"#)),
+        ("nginx", format!("{combined} 250.000 ms 240ms")),
+        ("apache", format!("{combined} 250000 498 321")),
         ("apache", format!("{combined} 250000")),
         ("apache", format!("{combined} 0 250000")),
         ("apache", format!("{combined} 498 5321 250000")),
@@ -66,6 +71,21 @@ fn other_fields_of_a_combined_line_are_no_latency() {
         let mut parser = LineParser::default();
         let request = parser.parse(line.as_bytes()).unwrap();
         assert_eq!((request.latency, request.upstream), (None, upstream.as_bytes()), "{line}");
+    }
+}
+
+#[test]
+fn shorter_layouts_keep_their_own_meanings() {
+    for (line, start) in [
+        (r#"[2024-02-09T08:30:05.250Z] "GET / HTTP/2" 200 - 0 5120 250 "-" "x" "id" "api" "10.0.0.1:80""#, "05.25"),
+        (
+            r#"2024-02-09T08:30:05.500000Z lb 192.0.2.1:5 10.0.0.1:80 0.01 0.24 0.0 200 200 9 12 "GET http://a/ HTTP/1.1""#,
+            "05.5",
+        ),
+    ] {
+        let mut parser = LineParser::default();
+        let request = parser.parse(line.as_bytes()).unwrap();
+        assert_eq!((request.latency, written(request.start())), (Some(0.25), format!("2024-02-09T08:30:{start}Z")));
     }
 }
 

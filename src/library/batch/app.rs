@@ -206,6 +206,7 @@ fn build(args: &Args) -> Result<App> {
             after: after.into_iter().collect(),
             job: jobs.insert_full(stage.get::<u64>("job")?).0,
             pool: pools.insert_full(stage.get::<Option<String>>("pool")?).0,
+            weight: stage.get("weight")?,
             demand: stations.iter().filter_map(at).collect(),
             ..Stage::clone(model)
         });

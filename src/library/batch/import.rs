@@ -102,6 +102,7 @@ fn stage(run: &Run, stage: &Stage, most_times: usize, concurrent: bool) -> Field
         ("rebuild", stage.rebuild.map(time).into()),
         ("job", concurrent.then_some(stage.job).into()),
         ("pool", pools.then(|| format!("pool {}", stage.pool)).into()),
+        ("weight", (stage.weight > 1.0).then_some(stage.weight).into()),
     ])
 }
 

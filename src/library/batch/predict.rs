@@ -171,14 +171,27 @@ pub(super) fn bill_as_logged(
     Ok(logged.bill(predict(app, &target.on(&logged)?, method, &context.watch)?.time))
 }
 
+/// Refuses to judge by a run that did only some of its work, since too small a cluster would pass.
+pub(super) fn check_whole(app: &App) -> Result<()> {
+    let Some(run) = app.runs.iter().find(|run| run.is_partial()) else { return Ok(()) };
+    Err(Diagnostic::error(format!(
+        "the run in `{}` failed or has not finished, so its whole time is not known",
+        run.source
+    ))
+    .at(&["app"], "")
+    .help("add the log of a whole run, or keep only the jobs that ended well with `to:` or `job_group:`"))
+}
+
 fn rows(args: &Args, context: &Context) -> Result<(Vec<Record>, Arc<Forecast>)> {
     let (app, method, deadline) = (args.get::<Arc<App>>("app")?, method(args)?, args.get::<Option<f64>>("deadline")?);
+    deadline.map_or(Ok(()), |_| check_whole(&app))?;
     let targets = targets(args, &app)?;
     let progress = context.watch.progress("predicting", targets.len() as u64);
     let rows = targets.par_iter().map(|(target, cluster)| {
         let found = predict(&app, target, method, &context.watch)?;
         let provisioning = cluster.as_ref().map_or(0.0, |cluster| cluster.provisioning);
-        let mut verdict = Verdict { on_time: deadline.map(|by| found.high + provisioning <= by), ..Verdict::default() };
+        let on_time = deadline.map(|by| found.high + provisioning <= by && found.obstacle().is_none());
+        let mut verdict = Verdict { on_time, ..Verdict::default() };
         if let Some(cluster) = cluster {
             verdict.cost = cluster.bill(found.time);
             let logged = bill_as_logged(&app, cluster, target, method, context)?;

@@ -20,7 +20,7 @@ const OPTIONS: &[Field] = &[
     Field::new(
         "scheduler",
         Type::Choice(&["fair", "fifo"]),
-        "Whether apps share the cores equally, or the one that began first takes all that it can use.",
+        "Whether a free core goes to the app that holds fewest, or to the one that began first.",
     )
     .default("fair"),
     Field { kind: NUMBER, help: "Each app's input, as a multiple of its first log's.", ..DATA },

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 
 use super::cluster::{CLUSTER_TYPE, MOST_NODES};
-use super::predict::{APP, DATA, DEADLINE, Forecast, METHOD, RISKS, SEED, bill_as_logged, method, risks, target};
+use super::predict::{
+    APP, DATA, DEADLINE, Forecast, METHOD, RISKS, SEED, bill_as_logged, check_whole, method, risks, target,
+};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::engine::batch::predict::predict;
 use crate::engine::batch::size::{Candidate, Question};
@@ -87,6 +89,7 @@ fn check(args: &Args) -> Result<()> {
 
 fn run(args: &Args, context: &Context) -> Result<Value> {
     let app: Arc<App> = args.get("app")?;
+    check_whole(&app)?;
     let (mut names, mut types) = (vec![], Vec::<Cluster>::new());
     for (thing, cluster) in args.get::<Vec<Thing>>("clusters")?.iter().zip(args.get::<Vec<Arc<Cluster>>>("clusters")?) {
         let node = Cluster { nodes: 1, ..Cluster::clone(&cluster) };

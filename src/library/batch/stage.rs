@@ -61,7 +61,10 @@ pub(super) static STAGE: Function = Function {
         Field::new("rebuild", TIME, "If it reads cached data, the work of getting it all back after eviction.")
             .optional(),
         Field::new("job", COUNT, "Its job. Cores go to the job that started first.").default("0"),
-        Field::new("pool", TEXT, "Its scheduler pool. Pools share the cores equally.").optional(),
+        Field::new("pool", TEXT, "Its scheduler pool.").optional(),
+        Field::new("weight", COUNT, "Its pool's weight. Pools share the cores in proportion.")
+            .default("1")
+            .at_least(1.0),
         Field::new("demand", Type::Map(&TIME), "Each task's time at the app's shared stations, for `method: \"mva\"`.")
             .optional()
             .at_most(LONGEST),

@@ -72,7 +72,7 @@ fields! {
 }
 
 fn read(path: &Path, context: &Context) -> Result<Recording> {
-    recording::read_sheet(path, Sheet::open(path)?, None, &context.watch)
+    recording::read_sheet(path, Sheet::open(path)?, &<_>::default(), &context.watch)
 }
 
 pub(super) const RECORDINGS: Reader = Reader {

@@ -14,7 +14,7 @@ pub use self::hpa::parameter as target_parameter;
 pub use self::preview::Preview;
 use super::readers::Reader;
 use super::{Function, Model, Record, Thing, Type, Value};
-use crate::engine::control::Controller;
+use crate::engine::control::{Controller, Fixed};
 use crate::units::{Dimension, Quantity};
 
 pub const FUNCTIONS: &[&Function] = &[
@@ -81,5 +81,5 @@ pub fn overruled(service: &Thing, controller: &Autoscaler) -> Vec<String> {
         ((own.value - stated.value).abs() > 1e-9)
             .then(|| format!("the HPA's `{name}` of {own} is used, and not the service's {stated}"))
     };
-    settings.into_iter().filter(|_| own.start_replicas.is_none()).filter_map(differs).collect()
+    settings.into_iter().filter(|_| controller.as_kind::<Fixed>().is_none()).filter_map(differs).collect()
 }

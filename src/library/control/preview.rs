@@ -6,11 +6,12 @@ use std::sync::Arc;
 
 use super::{Autoscaler, CONTROLLER_TYPE, overruled};
 use crate::diagnostic::{Diagnostic, Result, listed};
-use crate::engine::control::{Controller, Deployment, Previewed, preview};
+use crate::engine::control::{Controller, Deployment, Previewed, Previewer};
 use crate::ingest::files;
 use crate::ingest::recording::{self, Recording};
-use crate::ingest::sheet::{Decimal, Sheet};
+use crate::ingest::sheet::Sheet;
 use crate::library::service::SERVICE_TYPE;
+use crate::library::traffic::{DATES, DECIMAL, ZONE, options};
 use crate::library::{
     Args, BOOL, COUNT, Context, Field, Function, PATH, Record, TEXT, TIME, Table, Thing, Type, Value, fields,
 };
@@ -23,8 +24,8 @@ pub struct Preview;
 
 fields! {
     const DECISIONS, fn decision(row: &Previewed) {
-        time: TIME => row.observation.time, "The time of the observation.";
-        from: COUNT => row.observation.replicas, "The replicas at that time.";
+        time: TIME => row.time, "The time of the observation.";
+        from: COUNT => row.from, "The replicas at that time.";
         replicas: COUNT => row.decision.replicas, "The replicas that the controller asks for.";
         reason: TEXT => row.decision.reason.as_str(), "Why.";
     }
@@ -47,8 +48,9 @@ pub(super) static PREVIEW: Function = Function {
             "Whether the recorded load meets the controller's own replicas, not the recorded.",
         )
         .default("false"),
-        Field::new("decimal", Type::Choice(Decimal::MARKS), "The decimal mark, if the file leaves it unclear.")
-            .optional(),
+        ZONE,
+        DATES,
+        DECIMAL,
     ]],
     result: Type::Table(DECISIONS),
     example: "show preview(hpa(\"data/shop-hpa.yaml\"), \"data/shop-metrics.csv\")",
@@ -58,14 +60,20 @@ pub(super) static PREVIEW: Function = Function {
 };
 
 fn read(args: &Args, needs: &[&str], context: &Context) -> Result<Recording> {
+    let options = options(args)?;
     if let Some(named) = args.known::<Record>("recording") {
-        let file = |(name, _): (&str, &Value)| match recording::column_names().skip(1).any(|own| own == name) {
+        let file = |(name, _): (&str, &Value)| match recording::figure_names().any(|own| own == name) {
             true => Ok((Some(name.to_owned()), named.field(name)?)),
             false => Err(Diagnostic::error(format!("a recording has no figure `{name}`"))
                 .at_key(&["recording", name], "unknown")
-                .suggest(name, "figures", recording::column_names().skip(1))),
+                .suggest(name, "figures", recording::figure_names())),
         };
-        return recording::read_series(&named.iter().map(file).collect::<Result<Vec<_>>>()?, None, &context.watch);
+        return recording::read_series(
+            &named.iter().map(file).collect::<Result<Vec<_>>>()?,
+            None,
+            &options,
+            &context.watch,
+        );
     }
     let path: PathBuf = args.get("recording")?;
     let paths = files::expand(&path)?;
@@ -77,10 +85,9 @@ fn read(args: &Args, needs: &[&str], context: &Context) -> Result<Recording> {
     if head.trim_ascii_start().starts_with(b"{") || paths.len() > 1 {
         let figures: Vec<&str> = needs.iter().copied().filter(|name| *name != "cpu_request").collect();
         let only = figures.first().copied().filter(|_| figures.len() == 1);
-        return recording::read_series(&[(None, path)], only, &context.watch);
+        return recording::read_series(&[(None, path)], only, &options, &context.watch);
     }
-    let decimal = args.get::<Option<String>>("decimal")?.and_then(|mark| Decimal::from_mark(&mark));
-    recording::read_sheet(&paths[0], Sheet::open(&paths[0])?, decimal, &context.watch)
+    recording::read_sheet(&paths[0], Sheet::open(&paths[0])?, &options, &context.watch)
 }
 
 fn check_columns(recording: &Recording, needs: &[&str], closed_loop: bool) -> Result<()> {
@@ -119,20 +126,24 @@ fn run(args: &Args, context: &Context) -> Result<Value> {
     let needs = controller.needs();
     let recording = read(args, &needs, context)?;
     check_columns(&recording, &needs, closed_loop)?;
-    let rows =
-        preview(controller, &deployment(args, controller)?, &recording.observations, closed_loop, &context.watch)?;
-
     let (step, period) = (recording.step(), controller.period());
-    if rows.len() > 1 && !(0.67..1.5).contains(&(step / period)) {
+    let mut rows = Vec::with_capacity(recording.observations.len());
+    let mut previewer = Previewer::new(controller, &deployment(args, controller)?, step, closed_loop)?;
+    for recorded in &recording.observations {
+        rows.push(decision(&previewer.decide(recorded, &context.watch)?));
+    }
+    if rows.len() > 1 && !closed_loop && step > 1.5 * period {
         let (step, period) = (Quantity::seconds(step), Quantity::seconds(period));
         context.warn(
-            Diagnostic::warning(format!("the controller decides every {period}, and here it decides every {step}"))
-                .at(&["recording"], format!("has a row every {step}"))
-                .help(format!("export the metrics with a step of {period}, or give the controller `period: {step}`")),
+            Diagnostic::warning(format!(
+                "the controller decides every {period}, and only one decision in {step} is shown"
+            ))
+            .at(&["recording"], format!("has a row every {step}"))
+            .help(format!("export the metrics with a step of {period}, or add `closed_loop: true`")),
         );
     }
     for remark in args.get::<Option<Thing>>("service")?.iter().flat_map(|service| overruled(service, &autoscaler)) {
         context.warn(Diagnostic::warning(remark).at(&["controller"], ""));
     }
-    Ok(Table::new(DECISIONS, rows.iter().map(decision)).with_detail(Arc::new(Preview)).into())
+    Ok(Table::new(DECISIONS, rows).with_detail(Arc::new(Preview)).into())
 }

@@ -15,7 +15,8 @@ const SLOT: Type = Type::Record(&[
     Field::new(
         "from",
         TIME,
-        "When to ask for the replicas, from the start of the run; they are ready a start-up later.",
+        "When to ask for the replicas, which are ready a start-up later: from the start of the run, or with `every` by \
+         the clock.",
     ),
     Field::new("to", TIME, "When to stop; else when the next entry begins.").optional(),
     Field::new("replicas", COUNT, "How many.").at_most(MOST_REPLICAS as f64),
@@ -26,7 +27,13 @@ pub(super) static SCHEDULE: Function = Function {
     help: "A controller that sets the size by the clock, and asks for the minimum when no entry applies.",
     params: &[&[
         Field::new("entries", Type::List(&SLOT), "Such as `[{ from: 8h, to: 11h, replicas: 40 }]`."),
-        Field::new("every", TIME, "The time after which the schedule repeats, such as `1d`.").optional().above(0.0),
+        Field::new(
+            "every",
+            TIME,
+            "The time after which the schedule repeats: `1d` from midnight, or `7d` from Monday.",
+        )
+        .optional()
+        .above(0.0),
         Field::new("period", TIME, "The time between looks at the clock.").default("15s").at_least(0.1),
     ]],
     result: CONTROLLER_TYPE,
@@ -63,8 +70,8 @@ fn schedule(args: &Args, _: &Context) -> Result<Value> {
         }
         Ok(Slot { from, to, replicas: entry.field("replicas")? })
     };
-    let slots = entries.iter().enumerate().map(slot).collect::<Result<_>>()?;
-    Ok(controller(Schedule { slots, every, period: args.get("period")? }))
+    let slots = entries.iter().enumerate().map(slot).collect::<Result<Vec<_>>>()?;
+    Ok(controller(Schedule::new(&slots, every, args.get("period")?)))
 }
 
 pub(super) static MAX_OF: Function = Function {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::declaration::{BALANCE, DISCIPLINE, OPERATION, WORKERS, replicas};
 use super::{SERVICE_TYPE, cpu};
 use crate::diagnostic::{Diagnostic, Result, counted};
-use crate::engine::service::fit::{Roster, condensed, fewest_workers, match_latencies, reconstruct};
+use crate::engine::service::fit::{self, Roster, Workers, condensed, match_latencies, reconstruct};
 use crate::ingest::traffic::{self, Content, Options};
 use crate::library::traffic::{LOG_READING, options, placed};
 use crate::library::{Args, Context, Field, Function, PATHS, Record, Value};
@@ -30,7 +30,7 @@ pub(super) static FIT_SERVICE: Function = Function {
         &[
             LOG,
             Field {
-                help: "The requests that one replica serves at once; by default the fewest that explain the log.",
+                help: "The requests that one replica serves at once; by default what the log's queueing shows.",
                 ..WORKERS.optional()
             },
             BALANCE,
@@ -93,20 +93,20 @@ fn infer(args: &Args, logged: &Logged, context: &Context) -> Result<(u32, Vec<f6
     // One name in front of several replicas is that of a proxy or a cluster address.
     let named = Roster::of(served).filter(|_| is_named(served)).map_or(1, |named| named.most());
     let is_exact = workload.grain() == 0 && (named > 1 || roster.most() == 1) && named >= roster.most();
-    let workers = stated.or_else(|| (is_exact && !sharing).then(|| fewest_workers(served))).ok_or_else(|| {
-        Diagnostic::error("this log cannot show how many requests a replica serves at once")
+    let unknown = |message: &str| {
+        Diagnostic::error(message)
             .help("state it, as in `workers: 4`: its threads or processes, or its cores if it shares them")
-    })?;
-    if stated.is_none() {
-        context.warn(
-            Diagnostic::warning(format!(
-                "taking {} for each replica, the fewest that explain the log",
-                counted(workers, "worker")
-            ))
-            .at(&["log"], "")
-            .help("a replica that was never full may have more; state `workers:` if you know it"),
-        );
-    }
+    };
+    let workers = match stated {
+        Some(workers) => workers,
+        None if !is_exact || sharing => {
+            return Err(unknown("this log cannot show how many requests a replica serves at once"));
+        }
+        None => match fit::workers(served) {
+            Workers { count, is_certain: true } => count,
+            _ => return Err(unknown("no replica in this log was full, so it cannot show how many it serves at once")),
+        },
+    };
     if !is_exact {
         let balance = Balance::named(&args.get::<String>("balance")?).unwrap_or(Balance::RoundRobin);
         let service =
@@ -123,7 +123,7 @@ fn infer(args: &Args, logged: &Logged, context: &Context) -> Result<(u32, Vec<f6
         .at(&["workers"], format!("{share} of the requests ended before a worker could have been free"))
         .help(format!(
             "try `workers: {}`, or `discipline: \"sharing\"` if threads share the cores",
-            fewest_workers(served)
+            fit::workers(served).count
         )));
     }
     Ok((workers, condensed(found.times, MOST_TIMES)))
@@ -161,14 +161,16 @@ fn fit(args: &Args, context: &Context) -> Result<Value> {
 /// A `service` block for `import`, or `None` if the log has no latencies.
 pub fn imported_service(served: &[Served], workload: &Workload) -> Option<String> {
     let is_exact = workload.grain() == 0 && is_named(served);
-    let workers = if is_exact { fewest_workers(served) } else { 1 };
+    let Workers { count: workers, is_certain } =
+        if is_exact { fit::workers(served) } else { Workers { count: 1, is_certain: false } };
     let latencies: Vec<f64> = served.iter().map(|request| f64::from(request.time)).collect();
-    let times = if is_exact { reconstruct(served, workers, false).times } else { latencies.clone() };
+    let times = if is_certain { reconstruct(served, workers, false).times } else { latencies.clone() };
     let times = Distribution::empirical(times).ok().filter(|times| times.mean() > 0.0)?;
     let slowest = condensed(latencies, 100).pop()?;
     let rounded = |seconds: f64, digits: usize| format!("{}ms", crate::units::significant(seconds * 1e3, digits + 1));
     let (workers_note, time_note) = match is_exact {
-        true => ("the fewest that explain the log", "with the waiting taken out"),
+        true if is_certain => ("what the log's queueing shows", "with the waiting taken out"),
+        true => ("at least, since no replica was full: set your own", "as logged"),
         false => ("a guess: set your own", "as logged, waiting included; `fit_service` takes it out"),
     };
     Some(format!(

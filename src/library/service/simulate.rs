@@ -126,7 +126,7 @@ pub fn warnings(run: &Outcome) -> Option<Diagnostic> {
     (run.shed > 0).then(|| {
         let (limit, shed) = (human_number(MOST_IN_FLIGHT as f64), human_number(run.shed as f64));
         Diagnostic::warning(format!(
-            "the backlog reached the limit of {limit} requests, so real latencies would be longer"
+            "the backlog reached the limit of {limit} requests, so the latencies are not known"
         ))
         .at(&["service"], format!("cannot keep up: {shed} more requests count as failed"))
         .help("give it more replicas, or the `timeout` or `queue_limit` that it really has")

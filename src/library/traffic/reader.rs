@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::trace::{series_workload, skipped_warning};
 use super::{peak_rate, rates};
-use crate::diagnostic::{Diagnostic, Result};
+use crate::diagnostic::{Diagnostic, Result, Severity};
 use crate::ingest::traffic::{self, Content, Gaps, Measured, Options, Series, Traffic};
 use crate::library::readers::Reader;
 use crate::library::service::imported_service;
@@ -83,7 +83,11 @@ fn inspect(path: &Path, context: &Context) -> Result<Record> {
     skipped_warning(&traffic).into_iter().for_each(|warning| context.warn(warning));
     let facts = Facts { format: traffic.format, skipped: traffic.skipped.lines, ..Facts::default() };
     let (facts, workload) = match traffic.content {
-        Content::Log(log) => {
+        Content::Log(mut log) => {
+            if let Some(mut doubt) = log.unclear_latency.take().map(in_a_plan) {
+                doubt.severity = Severity::Warning;
+                context.warn(doubt);
+            }
             let facts = Facts {
                 requests: log.starts.len() as f64,
                 span: log.span(),

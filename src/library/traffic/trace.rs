@@ -15,21 +15,31 @@ use crate::units::{Quantity, human_number};
 
 const NAMES: Type = Type::OneOf(&[TEXT, Type::List(&TEXT)]);
 
+pub const ZONE: Field = Field::new(
+    "zone",
+    TEXT,
+    "The time zone of times that name none, and of a schedule's clock, such as \"Europe/Berlin\"; UTC unless stated.",
+)
+.optional();
+pub const DATES: Field =
+    Field::new("dates", Type::Choice(&["dmy", "mdy"]), "Whether the day or the month comes first.").optional();
+pub const DECIMAL: Field =
+    Field::new("decimal", Type::Choice(Decimal::MARKS), "The decimal mark, where a number could be read both ways.")
+        .optional();
+
 /// How to read a log of requests.
 pub const LOG_READING: &[Field] = &[
     Field::new("upstream", NAMES, "The service to take from a log that has several; `*` stands for any text.")
         .optional(),
-    Field::new("zone", TEXT, "The time zone of times that name none, such as \"Europe/Berlin\"; UTC unless stated.")
-        .optional(),
+    ZONE,
     Field::new("latency_unit", TIME, "One unit of a latency that states none, such as `1ms`.")
         .optional()
         .above(0.0)
         .at_most(3600.0),
     Field::new("time", TEXT, "The CSV column that holds the times.").optional(),
     Field::new("time_unit", TIME, "One unit of times that are plain numbers.").optional().above(0.0),
-    Field::new("dates", Type::Choice(&["dmy", "mdy"]), "Whether the day or the month comes first.").optional(),
-    Field::new("decimal", Type::Choice(Decimal::MARKS), "The decimal mark, where a number could be read both ways.")
-        .optional(),
+    DATES,
+    DECIMAL,
     Field::new("values", Type::Choice(Values::NAMES), "What the numbers are; \"requests\" means one row for each.")
         .optional(),
 ];
@@ -114,7 +124,7 @@ fn trace(args: &Args, context: &Context) -> Result<Workload> {
                 Diagnostic::error(format!("`{name}` does not apply to {kind}")).at_key(&[name], "").help(help)
             }))
         };
-    match traffic.content {
+    let workload = match traffic.content {
         Content::Log(log) => {
             refuse_any(
                 &["series", "step", "gaps", "arrivals"],
@@ -141,7 +151,8 @@ fn trace(args: &Args, context: &Context) -> Result<Workload> {
             }
             series_workload(&measured, options.gaps, spacing(args)?)
         }
-    }
+    }?;
+    Ok(Workload { clock: traffic::since_monday(workload.began.unwrap_or(0), options.zone.as_ref()), ..workload })
 }
 
 pub(super) static TRACE: Function = Function {

@@ -15,7 +15,8 @@ use super::scaler::{Count, Scaler};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::engine::control::{Control, Controller, Deployment, Observation};
 use crate::ingest::recording::Writer;
-use crate::ingest::traffic::Options;
+use crate::ingest::traffic::{self, Options};
+use crate::model::workload::seconds;
 use crate::units::{Dimension, Quantity};
 use crate::watch::Watch;
 
@@ -35,8 +36,6 @@ pub struct Settings {
     pub reading: Options,
     /// The seconds that a log line may be off the clock.
     pub stale: f64,
-    /// The controller's time at the start.
-    pub origin: f64,
     pub duration: Option<f64>,
     pub record: Option<PathBuf>,
     pub metrics: Option<SocketAddr>,
@@ -57,6 +56,7 @@ pub struct Loop {
     recording: Option<Writer<File>>,
     started: Instant,
     /// The seconds from the start to the end of the last period.
+    began: jiff::Timestamp,
     closed: f64,
     pub intake: Option<Intake>,
     pub metrics: Option<Metrics>,
@@ -112,6 +112,7 @@ impl Loop {
             scaler,
             recording,
             started,
+            began: jiff::Timestamp::now(),
             closed,
             intake,
             metrics,
@@ -146,7 +147,7 @@ impl Loop {
             Ok(end) => end,
             Err(ending) => return Ok(Err(ending)),
         };
-        let (at, time) = (jiff::Timestamp::now(), self.settings.origin + end);
+        let (at, time) = (jiff::Timestamp::now(), end);
         let interval = end - std::mem::replace(&mut self.closed, end);
         let logged = self.intake.as_ref().map(|intake| intake.close(end));
         let count = self
@@ -161,7 +162,7 @@ impl Loop {
         let step = match sound {
             Err(reason) => Step { at, time, action: Action::Hold, count: counts, decided: None, reason },
             Ok((seen, count)) => {
-                let seen = Observation { time, interval, ..seen };
+                let seen = Observation { time, interval, clock: Some(self.clock(time)), ..seen };
                 let decision = self.deployment.limit(self.control.decide(&seen)?);
                 self.record(&seen, decision.replicas);
                 let (action, obstacle) = self.act(&seen, count, decision.replicas);
@@ -173,6 +174,14 @@ impl Loop {
         Ok(Ok(step))
     }
 
+    /// The wall clock at a time since the start, which follows a change to or from summer time.
+    fn clock(&self, time: f64) -> f64 {
+        let zone = self.settings.reading.zone.as_ref();
+        let offset = |at| zone.map_or(0.0, |zone| f64::from(zone.to_offset(at).seconds()));
+        let start = seconds(traffic::since_monday(self.began.as_nanosecond() as i64, zone)).round();
+        (start + time + offset(jiff::Timestamp::now()) - offset(self.began)).max(0.0)
+    }
+
     /// What to show the controller, or why not to ask it.
     fn observe(&self, logged: Option<Period>, count: Count) -> Result<Observation, String> {
         let Count { replicas, ready, cpu, .. } = count;
@@ -182,7 +191,8 @@ impl Loop {
         let seen = match logged {
             Some(Period { doubt: Some(doubt), .. }) if self.settings.needs_log => return Err(doubt),
             Some(Period { is_timed: false, .. }) if self.settings.needs_latency => {
-                return Err("the log has no latencies, which this controller needs (add them to its format)".into());
+                let advice = "add them to its format, or give --latency-unit if they are whole numbers";
+                return Err(format!("the log has no latencies, which this controller needs ({advice})"));
             }
             Some(period) if period.doubt.is_none() => period.observation(replicas, ready),
             _ => Observation { replicas, ready, ..Observation::default() },

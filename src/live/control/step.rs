@@ -34,7 +34,7 @@ impl Action {
 #[derive(Clone, Debug)]
 pub struct Step {
     pub at: Timestamp,
-    /// On the controller's clock.
+    /// The seconds since the start.
     pub time: f64,
     pub action: Action,
     /// The replicas that there were, and the ready ones, if they could be read.

@@ -111,6 +111,8 @@ impl Meter {
             times.into_iter().flatten().all(|time| (0.0..LONGEST_LATENCY).contains(&time))
         };
         let Some(request) = request.filter(is_sound) else { return self.lines.unreadable += 1 };
+        // One period is too little to judge a unit by, and a wrong one would scale the service down.
+        let request = &if request.guess.is_some() { request.untimed() } else { *request };
         let end = request.start().saturating_add_unsigned(nanos(request.latency.unwrap_or(0.0)));
         let behind = clock.wall.saturating_sub(end) as f64 / 1e9;
         // A request that got no answer may be dated by its start alone, a whole timeout ago.
@@ -167,9 +169,10 @@ impl Meter {
         let seen = self.aggregator.observe(time, Readings::default());
         let (trend, work) = (std::mem::take(&mut self.trend), self.busy.take());
         let (untimed, _) = (std::mem::take(&mut self.untimed), self.origin.take());
-        let is_timed = untimed == 0 || seen.latency.is_some();
+        let is_timed = untimed == 0 || seen.throughput.is_some_and(|timed| timed * seen.interval > untimed as f64);
         let observation = if !is_timed {
-            Observation { throughput: Some(untimed as f64 / seen.interval), within: None, ..seen }
+            let throughput = Some(seen.throughput.unwrap_or(0.0) + untimed as f64 / seen.interval);
+            Observation { throughput, latency: None, p50: None, p95: None, p99: None, within: None, ..seen }
         } else {
             let admitted = seen.throughput.map(|answers| answers * trend.arrivals_for_each());
             let unseen = admitted.zip(seen.throughput).map_or(0.0, |(admitted, answers)| admitted - answers);

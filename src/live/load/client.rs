@@ -132,9 +132,9 @@ impl Client {
 
     async fn finish(&self, mut connection: Connection, mut response: Response<Incoming>) -> Result<StatusCode, Fault> {
         while !response.body().is_end_stream() {
- let Some(frame) = connection.driver.run(response.body_mut().frame()).await else { break };
- frame?;
- }
+            let Some(frame) = connection.driver.run(response.body_mut().frame()).await else { break };
+            frame?;
+        }
         if self.reuse {
             self.idle.borrow_mut().push(connection);
         }

@@ -167,8 +167,9 @@ pub struct Stage {
     pub pause: f64,
     /// Within a pool, cores go to the job that started first, and within a job to the earlier stage.
     pub job: usize,
-    /// Pools share the cores equally.
     pub pool: usize,
+    /// Pools share the cores in proportion to this.
+    pub weight: f64,
     /// Task times without warm-up, in launch order.
     pub tasks: Tasks,
     /// What the first tasks of this stage on each executor spend on broadcasts and compiling.
@@ -195,6 +196,7 @@ impl Stage {
             pause: 0.0,
             job: 0,
             pool: 0,
+            weight: 1.0,
             tasks,
             warmup: 0.0,
             overhead: 0.0,

@@ -59,6 +59,8 @@ pub struct Workload {
     pub crowds: Vec<Crowd>,
     /// The time of its start in nanoseconds since 1970, if it was recorded.
     pub began: Option<i64>,
+    /// Its start by the wall clock, counted from a Monday midnight.
+    pub clock: Nanos,
 }
 
 impl Workload {
@@ -124,6 +126,7 @@ impl Workload {
             lanes: lanes.collect(),
             crowds: present.map(clip).collect(),
             began: self.began.map(|began| began.saturating_add_unsigned(from)),
+            clock: self.clock + from,
         }
     }
 
@@ -132,7 +135,9 @@ impl Workload {
         let (mut whole, mut pieces) = (Self::default(), 0);
         for part in parts {
             let offset = whole.duration;
-            whole.began = if offset == 0 { part.began } else { whole.began };
+            if offset == 0 {
+                (whole.began, whole.clock) = (part.began, part.clock);
+            }
             whole.lanes.resize(whole.lanes.len().max(part.lanes.len()), vec![]);
             for (lane, added) in whole.lanes.iter_mut().zip(&part.lanes) {
                 lane.extend(added.iter().map(|piece| Piece { start: piece.start + offset, ..piece.clone() }));
@@ -150,7 +155,9 @@ impl Workload {
     pub fn summed<'a>(parts: impl IntoIterator<Item = &'a Self>) -> Result<Self> {
         let (mut whole, mut pieces) = (Self::default(), 0);
         for part in parts {
-            whole.began = whole.began.or(part.began);
+            if whole.began.is_none() && (part.began.is_some() || whole.duration == 0) {
+                (whole.began, whole.clock) = (part.began, part.clock);
+            }
             whole.duration = whole.duration.max(part.duration);
             whole.lanes.extend(part.lanes.iter().cloned());
             whole.crowds.extend(part.crowds.iter().cloned());

@@ -138,3 +138,50 @@ fn a_deadline_that_the_budget_cannot_buy_shows_what_it_would_cost() {
     let nearest = &shown("size(a, cheap, deadline: 2min, budget: 10usd)")[0];
     assert_eq!((&nearest["nodes"], &nearest["reason"]), (&json!(50), &json!("may be $2.00 over budget")));
 }
+
+#[test]
+fn a_run_that_has_not_finished_meets_no_deadline() {
+    let folder = Folder::with("log", Log::on(8).then(&job(16, 10.0)).unended());
+    folder.run(&["predict", "log", "--deadline", "1h"]).refused("has not finished");
+    folder.plan("show size(spark(\"log\"), cluster(cores_per_node: 4), deadline: 1h)").refused("has not finished");
+    let wide = "app a { cores_per_task: 4, stage s { tasks: 1, time: 1s } }\nshow predict(a, cores: 2, deadline: 1h)";
+    assert_eq!(plan(wide).shown()[0]["on_time"], false);
+}
+
+#[test]
+fn wide_tasks_are_no_slower_beside_narrow_ones_while_there_is_room() {
+    let apps = "app wide { cores_per_task: 4, stage s { tasks: 8, time: 10s } }\napp narrow { stage s { tasks: 1, time: 1s } }";
+    assert_eq!(plan(&format!("{apps}\nshow share([wide, narrow], cores: 64).time / 1s")).shown()[0], json!([10, 1]));
+}
+
+#[test]
+fn the_weights_of_pools_are_read_from_their_shares() {
+    let mut log = Log::starting(0.0, 16, json!({ "spark.scheduler.mode": "FAIR" }));
+    for (pool, cores) in [("large", 0..12), ("small", 12..16)] {
+        let own = Job { properties: json!({ "spark.scheduler.pool": pool }), ..job(10 * cores.len(), 10.0) };
+        log.now = 0.0;
+        log = log.custom(&own, |log, _| {
+            for (index, core) in cores.clone().cycle().take(own.times.len()).enumerate() {
+                let start = (index / cores.len()) as f64 * 10.0 + core as f64 / 100.0;
+                log.attempt(index, core, (start, start + 10.0), "Success", &own);
+            }
+            100.2
+        });
+    }
+    let imported = Folder::with("log", log.text()).run(&["import", "log"]);
+    assert_eq!(imported.text().matches("weight: ").collect::<Vec<_>>().len(), 1, "{}", imported.text());
+    assert!(imported.text().contains("weight: 3"));
+    // On 8 cores the first pool gets 6 and ends at 20 s, and its tail then runs for 100 s.
+    let written = "app a {\n stage large { tasks: 12, time: 10s, pool: \"x\", weight: 3 }\n\
+                   stage small { tasks: 12, time: 10s, pool: \"y\" }\n stage tail after large { tasks: 1, time: 100s, pool: \"x\" }\n}";
+    assert_near(&plan(&format!("{written}\nshow predict(a, cores: 8).time")).shown()[0], 120.0, 1e-9);
+}
+
+#[test]
+fn the_interval_of_the_papers_method_covers_the_pauses_that_it_leaves_out() {
+    let row =
+        &plan("app a { stage s { tasks: 8, time: 10s, pause: 5min } }\nshow predict(a, cores: 8, method: \"paper\")")
+            .shown()[0];
+    assert_near(&row["time"], 10.0, 1e-9);
+    assert_near(&row["high"], 310.0, 1e-9);
+}

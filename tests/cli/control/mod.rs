@@ -1,6 +1,7 @@
 //! Controllers.
 
 mod auto;
+mod clock;
 mod hardship;
 mod hpa;
 mod pid;

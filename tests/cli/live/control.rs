@@ -84,7 +84,7 @@ fn cpu_comes_from_top_and_a_partial_reading_removes_nothing() {
 #[test]
 fn slow_answers_over_syslog_add_replicas_a_dead_feed_holds_and_preview_agrees() {
     let folder = cluster(PLAN, 4);
-    let flags = "--controller paper --kubectl deploy/api --apply --syslog 0 --metrics 0 --zone UTC --clock week --record seen.csv";
+    let flags = "--controller paper --kubectl deploy/api --apply --syslog 0 --metrics 0 --zone UTC --record seen.csv";
     let mut control = Running::start(&folder, flags);
     let (syslog, metrics) = (control.announced("Syslog: udp://"), control.announced("Metrics: http://"));
     assert!(syslog.starts_with("127.0.0.1:") && metrics.starts_with("127.0.0.1:"));

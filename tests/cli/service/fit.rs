@@ -8,7 +8,11 @@ use crate::support::{Folder, assert_near};
 
 /// Three replicas, 80% busy, whose requests take 100 ms on average.
 fn log(workers: usize, line: impl Fn(u64, u64, usize) -> String) -> String {
-    let (gaps, times) = (Exp::new(24.0 * workers as f64).unwrap(), LogNormal::from_mean_cv(0.1, 0.7).unwrap());
+    loaded(workers, 0.8, 0.7, line)
+}
+
+fn loaded(workers: usize, busy: f64, cv: f64, line: impl Fn(u64, u64, usize) -> String) -> String {
+    let (gaps, times) = (Exp::new(30.0 * busy * workers as f64).unwrap(), LogNormal::from_mean_cv(0.1, cv).unwrap());
     let (mut random, mut now, mut free) =
         (Xoshiro256PlusPlus::seed_from_u64(3), 0.0f64, vec![vec![0.0f64; workers]; 3]);
     let request = |index: usize| {
@@ -42,6 +46,46 @@ fn waiting_is_taken_out_and_the_workers_are_found() {
         assert_near(&shown[1][0]["predicted"], shown[1][0]["measured"].as_f64().unwrap(), 0.1);
     }
     Folder::with("a.log", log(4, haproxy)).plan("show fit_service(\"a.log\", workers: 2)").refused("try `workers: 4`");
+}
+
+#[test]
+fn workers_are_found_where_requests_seldom_overtake_and_not_guessed_where_none_waited() {
+    let fitted = |busy| {
+        let plan = "service api = fit_service(\"a.log\")\nshow [api.workers, api.bare_time / 1s]";
+        Folder::with("a.log", loaded(8, busy, 0.05, haproxy)).plan(plan)
+    };
+    let shown = fitted(0.9).shown();
+    assert_eq!(shown[0][0], 8);
+    assert_near(&shown[0][1], 0.1, 0.02);
+    fitted(0.25).refused("no replica in this log was full");
+}
+
+#[test]
+fn refusals_do_not_make_the_work_seem_quicker() {
+    let line =
+        |start, end, server| haproxy(start, end, server) + &haproxy(start, start, server).replace(" 200 ", " 503 ");
+    let shown = Folder::with("a.log", log(2, line)).plan("show fit_service(\"a.log\").bare_time").shown();
+    assert_near(&shown[0], 0.1, 0.02);
+}
+
+#[test]
+fn a_whole_number_is_microseconds_only_where_nothing_else_fits() {
+    let fitted = |number: fn(u64) -> u64, unit: &str| {
+        let line = |start, end: u64, _| {
+            format!(
+                "::1 - - [{} +0000] \"GET / HTTP/1.1\" 200 9000 \"-\" \"-\" {}\n",
+                stamp(start),
+                number(end - start)
+            )
+        };
+        let plan = format!("show fit_service(\"a.log\", workers: 50, replicas: 3{unit}).bare_time");
+        Folder::with("a.log", loaded(50, 0.02, 0.7, line)).plan(&plan)
+    };
+    assert_near(&fitted(|millis| 1000 * millis, "").shown()[0], 0.1, 0.03);
+    assert_near(&fitted(|millis| millis, ", latency_unit: 1ms").shown()[0], 0.1, 0.03);
+    for milliseconds_port_or_bytes in [|millis| millis, |_| 8080, |millis| 9200 + millis % 50] {
+        fitted(milliseconds_port_or_bytes, "").refused("latency_unit: 1ms");
+    }
 }
 
 #[test]

@@ -207,3 +207,14 @@ fn a_count_in_a_log_of_requests_is_not_taken_for_the_traffic() {
     let inspected = Folder::with("in", format!("time,status\n{}", rows(""))).run(&["inspect", "in", "--json"]).json();
     assert_eq!(inspected["errors"], 0);
 }
+
+#[test]
+fn a_summed_counter_and_a_first_page_are_not_taken_for_traffic() {
+    let values: Vec<_> =
+        (0..8).map(|at| json!([1_707_818_400 + 60 * at, (5_000_000 + 600 * at).to_string()])).collect();
+    let reply =
+        json!({ "data": { "resultType": "matrix", "result": [{ "metric": {}, "values": values }] } }).to_string();
+    traced(&reply, "").refused("keeps rising");
+    assert_eq!(traced(&reply, ", values: \"cumulative\"").shown()[0], json!([4200, 420]));
+    traced(json!({ "MetricDataResults": [], "NextToken": "x" }).to_string(), "").refused("only the first page");
+}

@@ -19,6 +19,7 @@ pub struct Load<'a> {
     pub pause: f64,
     pub job: usize,
     pub pool: usize,
+    pub weight: f64,
     pub warmup: f64,
     /// Whether its tasks go where earlier ones ran, because their data is cached there.
     pub local: bool,
@@ -32,7 +33,18 @@ impl Load<'_> {
     /// A stage that is only its tasks.
     pub fn plain(times: Vec<f64>, after: Vec<usize>) -> Self {
         let (times, after) = (times.into(), after.into());
-        Self { after, pause: 0.0, job: 0, pool: 0, warmup: 0.0, local: false, times, scale: 1.0, extra: 0.0 }
+        Self {
+            after,
+            pause: 0.0,
+            job: 0,
+            pool: 0,
+            weight: 1.0,
+            warmup: 0.0,
+            local: false,
+            times,
+            scale: 1.0,
+            extra: 0.0,
+        }
     }
 
     #[inline]
@@ -229,7 +241,10 @@ impl<'a> Scheduler<'a> {
         if let [only] = &self.pools[..] {
             return only.ready.peek().map(|first| first.0.1);
         }
-        let waiting = self.pools.iter().filter_map(|pool| Some((pool.running, pool.ready.peek()?.0)));
+        let waiting = self.pools.iter().filter_map(|pool| {
+            let first @ (_, stage) = pool.ready.peek()?.0;
+            Some(((pool.running as f64 / self.loads[stage].weight).to_bits(), first))
+        });
         waiting.min().map(|(_, (_, stage))| stage)
     }
 

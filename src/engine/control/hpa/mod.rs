@@ -60,7 +60,7 @@ impl Controller for Hpa {
 
     fn overrides(&self) -> Overrides {
         let Self { min_replicas, max_replicas, cpu_request, .. } = *self;
-        Overrides { min_replicas, max_replicas, cpu_request, start_replicas: None }
+        Overrides { min_replicas, max_replicas, cpu_request }
     }
 
     fn needs(&self) -> Vec<&'static str> {

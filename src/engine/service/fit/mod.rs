@@ -5,7 +5,7 @@ mod reconstruct;
 mod roster;
 
 pub use matching::match_latencies;
-pub use reconstruct::{fewest_workers, reconstruct};
+pub use reconstruct::{Workers, reconstruct, workers};
 pub use roster::{Roster, replay};
 
 /// At most `most` values with the shape and mean of `values`: the means of equal shares of them in order.

@@ -69,12 +69,11 @@ impl Controller for Roster {
     }
 
     fn overrides(&self) -> Overrides {
-        Overrides {
-            min_replicas: Some(1),
-            max_replicas: Some(MOST_REPLICAS),
-            start_replicas: Some(self.at(0.0)),
-            cpu_request: None,
-        }
+        Overrides { min_replicas: Some(1), max_replicas: Some(MOST_REPLICAS), cpu_request: None }
+    }
+
+    fn start_replicas(&self, _: f64) -> Option<u32> {
+        Some(self.at(0.0))
     }
 
     fn start(&self, _: &Deployment) -> Result<Box<dyn Control>> {

@@ -34,6 +34,7 @@ pub(super) fn parse<'a>(stamp: &[u8], rest: &'a [u8], calendar: &mut Calendar) -
     let seconds = |millis: u32| f64::from(millis) * 1e-3;
     let or_zero = |millis: Option<u32>| seconds(millis.unwrap_or(0));
     Some(Request {
+        guess: None,
         format: "haproxy",
         logged: calendar.read(stamp)?,
         logged_at_end: false,

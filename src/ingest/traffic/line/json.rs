@@ -5,7 +5,7 @@ use serde_json::value::RawValue;
 
 use super::super::dates::from_epoch;
 use super::words::{LONGEST_LATENCY, Words, bare, duration, host, number, status};
-use super::{Calendar, Request};
+use super::{Calendar, Guess, Request};
 
 const CADDY_LOGGER: &[u8] = b"http.log.access";
 
@@ -135,8 +135,12 @@ pub(super) fn parse<'a>(
     }
     let stamps = [entry.time_iso8601, entry.time, entry.timestamp, entry.at_timestamp, entry.time_local];
     let target = entry.request_uri.or(entry.uri).or(entry.path).or(entry.request);
+    // nginx itself always writes a fraction.
+    let is_whole =
+        matches!(entry.request_time.get(), digits @ [b'1'..=b'9', ..] if digits.iter().all(u8::is_ascii_digit));
     Some(Request {
         format: "nginx-json",
+        guess: (is_whole && unit.is_none()).then_some(Guess::Doubtful),
         logged: time(stamps.into_iter().fold(entry.msec, Raw::or))
             .filter(|_| target.or(entry.request_time).is_there())?,
         logged_at_end: true,

@@ -1,6 +1,7 @@
 //! One line of an access log, from a file or a live feed. Anything before the entry, such as a syslog header or a
 //! container runtime's stamp, is passed over.
 
+mod added;
 mod cloud;
 mod combined;
 mod haproxy;
@@ -10,6 +11,15 @@ mod words;
 use jiff::tz::TimeZone;
 
 use super::dates::{DateOrder, Instant, SECOND, parse_time};
+
+/// How a whole number with no unit came to be taken for a latency.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Guess {
+    /// It stands where Apache writes `%D`.
+    Microseconds,
+    /// It is as likely a count of bytes, or a time in another unit.
+    Doubtful,
+}
 
 /// Times are in seconds. A name that the format lacks is empty.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -21,6 +31,7 @@ pub struct Request<'a> {
     pub logged_at_end: bool,
     /// The whole time that the request took.
     pub latency: Option<f64>,
+    pub guess: Option<Guess>,
     /// The time at the replica, which includes any wait inside it.
     pub backend: Option<f64>,
     /// The time before it reached the replica, and the part of that spent in the balancer's queue.
@@ -43,6 +54,11 @@ impl<'a> Request<'a> {
             Some(latency) => self.logged - (latency * 1e9) as i64,
             None => self.logged,
         }
+    }
+
+    /// The same with no times.
+    pub fn untimed(&self) -> Self {
+        Self { latency: None, backend: None, guess: None, ..*self }
     }
 
     /// The path, without host or query.
