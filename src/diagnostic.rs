@@ -86,6 +86,8 @@ pub struct Details {
     pub message: String,
     pub help: Option<String>,
     pub labels: Vec<Label>,
+    /// Whether a sweep stops at it, since each of its other cases would take as long to fail.
+    pub ends_the_run: bool,
     /// Further problems that were found in the same pass.
     pub others: Vec<Diagnostic>,
 }
@@ -100,7 +102,8 @@ fn owned(path: &[&str]) -> Vec<String> {
 
 impl Diagnostic {
     pub(crate) fn new(severity: Severity, message: impl Into<String>) -> Self {
-        Self(Box::new(Details { severity, message: message.into(), help: None, labels: vec![], others: vec![] }))
+        let message = message.into();
+        Self(Box::new(Details { severity, message, help: None, labels: vec![], ends_the_run: false, others: vec![] }))
     }
 
     pub(crate) fn error(message: impl Into<String>) -> Self {

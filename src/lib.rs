@@ -24,13 +24,17 @@ mod ingest;
 mod lang;
 mod library;
 mod live;
+mod memory;
 mod model;
 mod report;
 mod script;
 mod stats;
+#[cfg(test)]
+mod testing;
 mod units;
 mod watch;
 mod workspace;
 
 pub use api::{Error, Run, check_file, run_file, run_plan};
 pub use cli::main;
+pub use memory::Allocator;

@@ -1,6 +1,5 @@
-// Faster than the system's allocator on many small values, as in checking a plan or sending requests.
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: loadline::Allocator = loadline::Allocator;
 
 fn main() -> std::process::ExitCode {
     loadline::main()

@@ -27,12 +27,12 @@ impl Watch {
         self.cancelled.store(cancelled, Ordering::Relaxed);
     }
 
-    /// Fails once the user has cancelled. Long loops call this at least every 20 ms.
+    /// Fails once the user has cancelled, or memory is past its limit. Long loops call this at least every 20 ms.
     pub fn check(&self) -> Result<()> {
         if self.cancelled.load(Ordering::Relaxed) {
             Err(Diagnostic::new(Severity::Cancelled, "stopped"))
         } else {
-            Ok(())
+            crate::memory::check()
         }
     }
 

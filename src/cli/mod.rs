@@ -14,12 +14,15 @@ mod repl;
 mod run;
 mod shell;
 
+use std::io::IsTerminal;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
 use self::console::{Console, Status};
 use crate::diagnostic::{Diagnostic, Result};
+use crate::memory;
+use crate::units::{Dimension, Quantity};
 
 const AFTER_HELP: &str = "\
 With no command, loadline starts the REPL.
@@ -81,12 +84,30 @@ fn unknown_command(name: &str) -> Diagnostic {
     Diagnostic::error(format!("there is no command or file `{name}`")).suggest(name, "commands", commands)
 }
 
+fn limit_memory() -> Result<()> {
+    let Ok(text) = std::env::var(memory::SETTING) else { return Ok(()) };
+    let size = text.parse::<Quantity>().ok().filter(|size| size.dimension == Dimension::BYTES && size.value >= 1e8);
+    let problem =
+        || Diagnostic::error(format!("`{}` must be a size of at least 100MB, such as `32GB`", memory::SETTING));
+    size.map(|size| memory::set_limit(size.value)).ok_or_else(problem)
+}
+
+fn run(console: &Console) -> Result<()> {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(usage) if usage.use_stderr() => usage.exit(),
+        // clap would pass over a failure to write the help.
+        Err(help) if !std::io::stdout().is_terminal() => return console.print(&help.to_string()),
+        Err(help) => help.exit(),
+    };
+    limit_memory()?;
+    cli.command.map_or_else(|| cli.repl.run(console), |command| command.run(console))
+}
+
 /// Runs the `loadline` program on the process's arguments.
 pub fn main() -> ExitCode {
-    let cli = Cli::parse();
     let console = Console::new();
-    let result = cli.command.map_or_else(|| cli.repl.run(&console), |command| command.run(&console));
-    if let Err(problem) = result {
+    if let Err(problem) = run(&console) {
         console.problem(problem);
     }
     ExitCode::from(console.status() as u8)

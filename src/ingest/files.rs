@@ -1,21 +1,20 @@
 //! Finding and opening input files.
 
-use std::collections::BTreeMap;
+use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use walkdir::WalkDir;
 
+use super::pipes;
 use crate::diagnostic::{Diagnostic, Result, nearest};
 use crate::units::Quantity;
 
 /// The most that a plan, script or manifest may hold.
 const MOST_TEXT_BYTES: u64 = 64_000_000;
-
-/// Pipes whose start has been looked at, each with all its bytes still to be read.
-static STARTED: Mutex<BTreeMap<PathBuf, Bytes>> = Mutex::new(BTreeMap::new());
+pub const MOST_FILES: usize = 100_000;
 
 pub type Bytes = Box<dyn BufRead + Send>;
 
@@ -63,7 +62,7 @@ fn missing(pattern: &Path, folder: &Path, rest: &Path) -> Diagnostic {
 /// The bytes of a file, or of standard input for `-`, as they are stored.
 pub fn open_raw(path: &Path) -> Result<Bytes> {
     const BUFFER: usize = 1 << 16;
-    if let Some(bytes) = STARTED.lock().unwrap_or_else(PoisonError::into_inner).remove(path) {
+    if let Some(bytes) = pipes::again(path) {
         return Ok(bytes);
     }
     if is_standard_input(path) {
@@ -99,16 +98,31 @@ pub fn open(path: &Path) -> Result<impl Read + Send + use<>> {
 
 /// As [`open`], for a look at the start of a file that will be opened again, even if it is a pipe.
 pub fn open_start(path: &Path) -> Result<impl Read + use<>> {
-    const ENOUGH: u64 = 1 << 20;
-    let mut bytes = open_raw(path)?;
-    if is_pipe(path) {
-        let mut start = vec![];
-        bytes.by_ref().take(ENOUGH).read_to_end(&mut start).map_err(|cause| Diagnostic::unreadable(path, cause))?;
-        let whole =
-            io::Cursor::new(start.clone()).chain(std::mem::replace(&mut bytes, Box::new(io::Cursor::new(start))));
-        STARTED.lock().unwrap_or_else(PoisonError::into_inner).insert(path.to_path_buf(), Box::new(whole));
-    }
+    let bytes = if is_pipe(path) { pipes::start(path)? } else { open_raw(path)? };
     unpack(bytes).map(decode).map_err(|cause| Diagnostic::unreadable(path, cause))
+}
+
+/// The files at any depth in a folder, by name, without hidden ones. A link back to a folder above is passed over.
+pub fn under(folder: &Path) -> Result<Vec<PathBuf>> {
+    let entries = WalkDir::new(folder).follow_links(true).min_depth(1).sort_by_file_name().into_iter();
+    let mut files = vec![];
+    for (count, entry) in entries.filter_entry(|entry| !is_hidden(entry.file_name())).enumerate() {
+        match entry {
+            _ if count == MOST_FILES => return Err(too_many(folder)),
+            Ok(entry) => files.extend(entry.file_type().is_file().then(|| entry.into_path())),
+            Err(cause) if cause.io_error().is_none_or(|cause| cause.kind() == io::ErrorKind::NotFound) => {}
+            Err(cause) => return Err(Diagnostic::unreadable(folder, cause)),
+        }
+    }
+    Ok(files)
+}
+
+pub fn too_many(path: &Path) -> Diagnostic {
+    Diagnostic::unreadable(path, "it is over the limit of 100,000 files and folders")
+}
+
+pub fn is_hidden(name: &OsStr) -> bool {
+    name.as_encoded_bytes().starts_with(b".") || name == "__MACOSX"
 }
 
 /// The whole text of a small file, with `\n` line ends.

@@ -3,6 +3,7 @@
 pub mod files;
 pub mod kubernetes;
 pub mod load_test;
+mod pipes;
 pub mod recording;
 pub mod sheet;
 pub mod spark;

@@ -7,9 +7,6 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 
 use super::files;
 
-/// A folder of runs holds rolling logs, which hold their parts.
-const FOLDER_DEPTH: u8 = 2;
-
 /// Under `--watch`, each path that has been asked for, with its stamp at that time.
 static NOTED: OnceLock<Mutex<HashMap<PathBuf, u64>>> = OnceLock::new();
 
@@ -18,14 +15,13 @@ static ASKED: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
 
 /// A hash of the names, sizes and times of the files that a path or a glob names.
 pub fn stamp(pattern: &Path) -> u64 {
-    fn add(path: &Path, depth: u8, hasher: &mut DefaultHasher) {
-        (path, path.metadata().ok().map(|file| (file.len(), file.modified().ok()))).hash(hasher);
-        if depth > 0 {
-            path.read_dir().into_iter().flatten().flatten().for_each(|entry| add(&entry.path(), depth - 1, hasher));
+    let mut hasher = DefaultHasher::new();
+    for path in files::expand(pattern).unwrap_or_default() {
+        let inside = if path.is_dir() { files::under(&path).unwrap_or_default() } else { vec![] };
+        for path in inside.iter().chain([&path]) {
+            (path, path.metadata().ok().map(|file| (file.len(), file.modified().ok()))).hash(&mut hasher);
         }
     }
-    let mut hasher = DefaultHasher::new();
-    files::expand(pattern).iter().flatten().for_each(|path| add(path, FOLDER_DEPTH, &mut hasher));
     hasher.finish()
 }
 

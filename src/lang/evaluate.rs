@@ -86,20 +86,28 @@ impl<'a> Evaluator<'a> {
             ExprKind::Binary(operator, left, right) => {
                 binary(*operator, [left, right], &[self.value(left), self.value(right)])
             }
-            ExprKind::Logical { all, left, right } => {
-                let first = self.value(left);
-                if matches!(first, Value::Bool(flag) if flag != *all) {
-                    self.report_unknown_names(right);
-                    return first;
-                }
-                library::logical(*all, &first, &self.value(right))
-            }
+            ExprKind::Logical { all, left, right } => self.logical(*all, [left, right], Self::value),
         };
         self.settle(result, expr)
     }
 
+    /// `and` or `or`, whose right side is left out where the left one decides.
+    pub(super) fn logical(
+        &mut self,
+        all: bool,
+        [left, right]: [&Expr; 2],
+        mut side: impl FnMut(&mut Self, &Expr) -> Value,
+    ) -> Result<Value> {
+        let first = side(self, left);
+        if matches!(first, Value::Bool(flag) if flag != all) {
+            self.report_unknown_names(right);
+            return Ok(first);
+        }
+        library::logical(all, &first, &side(self, right))
+    }
+
     /// A side that is not evaluated may rely on the other side's test, but its names must still exist.
-    pub(super) fn report_unknown_names(&mut self, expr: &Expr) {
+    fn report_unknown_names(&mut self, expr: &Expr) {
         expr.walk(&mut |inner| {
             if matches!(inner.kind, ExprKind::Name(_)) {
                 self.value(inner);

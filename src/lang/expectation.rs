@@ -3,7 +3,7 @@
 use super::evaluate::{Evaluator, binary};
 use super::syntax::{Expr, ExprKind};
 use crate::diagnostic::{Diagnostic, Span};
-use crate::library::{self, Finding, Type, Value};
+use crate::library::{Finding, Type, Value};
 
 impl Evaluator<'_> {
     pub(super) fn expectation(&mut self, expr: &Expr) -> Finding {
@@ -24,12 +24,7 @@ impl Evaluator<'_> {
     fn judge(&mut self, expr: &Expr, sides: &mut Vec<(Span, Value)>) -> Value {
         let (result, operands) = match &expr.kind {
             ExprKind::Logical { all, left, right } => {
-                let first = self.judge(left, sides);
-                if matches!(first, Value::Bool(flag) if flag != *all) {
-                    self.report_unknown_names(right);
-                    return first;
-                }
-                (library::logical(*all, &first, &self.judge(right, sides)), vec![])
+                (self.logical(*all, [left, right], |own, side| own.judge(side, sides)), vec![])
             }
             ExprKind::Binary(operator, left, right) => {
                 let values = [self.value(left), self.value(right)];

@@ -8,12 +8,10 @@ use rhai::{Array, Dynamic, Engine, NativeCallContext, OptimizationLevel};
 use super::convert::{Origin, as_number, number, to_map, to_script};
 use super::errors::raise;
 use super::runtime::Runtime;
-use super::{functions, modules, operators, policy, sources, statements};
+use super::{functions, limits, modules, operators, policy, sources, statements};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::library::{self, Argument, Value};
 use crate::units::Quantity;
-
-const MOST_OPERATIONS: u64 = 1_000_000_000;
 
 pub const ANY: TypeId = TypeId::of::<Dynamic>();
 pub const INT: TypeId = TypeId::of::<i64>();
@@ -59,8 +57,7 @@ pub fn build(runtime: &Arc<Runtime>) -> Engine {
     // Fast operators and constant folding would bypass ours.
     engine.set_fast_operators(false).set_optimization_level(OptimizationLevel::None);
     engine.set_strict_variables(true).set_fail_on_invalid_map_property(true).disable_symbol("eval");
-    engine.set_max_call_levels(64).set_max_expr_depths(128, 64).set_max_operations(MOST_OPERATIONS).set_max_modules(64);
-    engine.set_max_string_size(10_000_000).set_max_array_size(10_000_000).set_max_map_size(1_000_000);
+    limits::set(&mut engine);
     engine.set_module_resolver(modules::Resolver(Arc::downgrade(runtime)));
     let watch = runtime.context.watch.clone();
     engine.on_progress(move |_| watch.check().and_then(|()| policy::spend_step()).err().map(Dynamic::from));
@@ -94,6 +91,7 @@ fn register_values(registrar: &mut Registrar) {
         registrar.add(name, &[kind], |call| Ok(as_text(call.arguments[0]).into()));
     }
     for name in ["print", "debug"] {
+        registrar.add(name, &[FLOAT], |call| call.value(0).map(|_| as_text(call.arguments[0]).into()));
         registrar.add(name, &[ANY], |call| Ok(as_text(call.arguments[0]).into()));
     }
     // Rhai reads `x.name` through the indexer when a type has no such property.
@@ -134,16 +132,23 @@ fn rows(value: &Value) -> Result<Array> {
     }
 }
 
-/// Rhai has these only for floats, and a whole number is an integer here.
+/// Rhai has these only for floats, where a whole number is an integer here, and lets them give NaN.
 fn register_numbers(registrar: &mut Registrar) {
     type Math = fn(f64) -> f64;
-    let functions: [(&str, Math); 6] = [
+    let functions: [(&str, Math); 13] = [
         ("sqrt", f64::sqrt),
         ("exp", f64::exp),
         ("ln", f64::ln),
         ("log", f64::log10),
         ("sin", f64::sin),
         ("cos", f64::cos),
+        ("tan", f64::tan),
+        ("asin", f64::asin),
+        ("acos", f64::acos),
+        ("sinh", f64::sinh),
+        ("cosh", f64::cosh),
+        ("acosh", f64::acosh),
+        ("atanh", f64::atanh),
     ];
     let plain = |call: &Call, index: usize| {
         let plain = as_number(call.arguments[index]).filter(|number| number.dimension == <_>::default());

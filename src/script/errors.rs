@@ -86,6 +86,9 @@ impl Runtime {
                     None => unknown_variable(name),
                 }
             }
+            (ParseErrorType::ExprTooDeep, _) => {
+                Diagnostic::error("this is nested past the limit of 128 levels, or 64 inside a function")
+            }
             (kind, found) => {
                 let problem = Diagnostic::error(lowercased(&kind.to_string()));
                 match found {
@@ -125,13 +128,8 @@ impl Runtime {
                     "a comparison with a list or a column gives one answer for each item: use `all(…)` or `any(…)`",
                 )
             }
-            EvalAltResult::ErrorTooManyOperations(_) => {
-                Diagnostic::error("the script is past the limit of a billion steps")
-                    .help("look for a loop that never ends")
-            }
-            EvalAltResult::ErrorStackOverflow(_) => Diagnostic::error("calls are nested past the limit of 64")
-                .help("look for a function that calls itself without end"),
-            mut other => Diagnostic::error(lowercased(&other.clear_position().to_string())),
+            mut other => super::limits::reached(&other)
+                .unwrap_or_else(|| Diagnostic::error(lowercased(&other.clear_position().to_string()))),
         };
         self.locate(problem, position)
     }

@@ -7,6 +7,7 @@ mod engine;
 mod errors;
 mod functions;
 mod lexer;
+mod limits;
 mod modules;
 mod operators;
 mod place;

@@ -1,5 +1,6 @@
 //! `import`: the standard library's scripts, and the user's own `.rhai` files.
 
+use std::cell::Cell;
 use std::sync::{Arc, Weak};
 
 use rhai::{Engine, EvalAltResult, GlobalRuntimeState, Module, ModuleResolver, Position, Scope};
@@ -12,6 +13,10 @@ use crate::library::stdlib;
 
 /// Rhai counts a module only once it is loaded, which never happens to one that imports itself.
 const MOST_NESTED_IMPORTS: usize = 16;
+
+thread_local! {
+ static DEPTH: Cell<usize> = const { Cell::new(0) };
+}
 
 pub struct Resolver(pub Weak<Runtime>);
 
@@ -53,15 +58,16 @@ impl ModuleResolver for Resolver {
         at: Position,
     ) -> Result<Arc<Module>, Box<EvalAltResult>> {
         let runtime = self.0.upgrade().ok_or("the script has ended")?;
-        let source = match global.lib.len() {
-            ..=MOST_NESTED_IMPORTS => runtime.module_source(name, at),
-            _ => Err(Diagnostic::error(format!("`{name}` ends up importing itself"))),
+        let source = match DEPTH.get() {
+            ..MOST_NESTED_IMPORTS => runtime.module_source(name, at),
+            _ => Err(Diagnostic::error(format!("imports are nested past the limit of {MOST_NESTED_IMPORTS}"))
+                .help(format!("see whether `{name}` ends up importing itself"))),
         };
         let ast = source.and_then(|source| runtime.compile(&source, &Scope::new()));
         let ast = ast.map_err(|problem| raise(runtime.locate(problem, at)))?;
-        global.lib.push(Arc::default());
+        DEPTH.set(DEPTH.get() + 1);
         let module = Module::eval_ast_as_new_raw(engine, &mut Scope::new(), global, &ast);
-        global.lib.pop();
+        DEPTH.set(DEPTH.get() - 1);
         Ok(module?.into())
     }
 }

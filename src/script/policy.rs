@@ -3,8 +3,9 @@
 use std::any::Any;
 use std::cell::Cell;
 use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
 
-use rhai::{AST, CallFnOptions, Dynamic, Scope};
+use rhai::{AST, Caches, Dynamic, EvalContext, Module, Scope};
 
 use super::closure::ScriptClosure;
 use super::convert::{Origin, to_map, to_script};
@@ -14,16 +15,31 @@ use crate::diagnostic::{Diagnostic, Result, Source, Span};
 use crate::library::{Decide, Host, PolicyCode, Record, Value, stdlib};
 
 const MOST_STEPS: u32 = 1_000_000;
+const STEPS_BETWEEN_CLOCKS: u32 = 500;
+const LONGEST_DECISION: Duration = Duration::from_secs(10);
 
 thread_local! {
     /// While a policy runs on this thread, the steps that it has left.
     static STEPS_LEFT: Cell<Option<u32>> = const { Cell::new(None) };
+    /// When the running policy first had its time taken.
+    static CLOCKED: Cell<Option<Instant>> = const { Cell::new(None) };
 }
 
 /// Counts one step of Rhai's, and ends the policy for good after the last.
 pub fn spend_step() -> Result<()> {
-    STEPS_LEFT.set(STEPS_LEFT.get().map(|left| left.saturating_sub(1)));
-    check_steps(0)
+    let Some(left) = STEPS_LEFT.get().map(|left| left.saturating_sub(1)) else { return Ok(()) };
+    STEPS_LEFT.set(Some(left));
+    if left.is_multiple_of(STEPS_BETWEEN_CLOCKS) { check_steps(0).and_then(|()| check_clock(left)) } else { Ok(()) }
+}
+
+/// A step on a large value can take milliseconds.
+fn check_clock(left: u32) -> Result<()> {
+    let since = CLOCKED.get().filter(|_| left + STEPS_BETWEEN_CLOCKS < MOST_STEPS).unwrap_or_else(Instant::now);
+    CLOCKED.set(Some(since));
+    if since.elapsed() < LONGEST_DECISION {
+        return Ok(());
+    }
+    Err(Diagnostic::error("the policy did not finish within the limit of 10s").help("look for a loop that never ends"))
 }
 
 /// Fails a little before [`spend_step`] does, for callers that know their line, as that does not.
@@ -58,20 +74,24 @@ fn confined<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
 struct File {
     runtime: Arc<Runtime>,
     source: Arc<Source>,
-    ast: Arc<AST>,
+    /// Its functions, with the constants and imports that its top-level statements made.
+    module: Arc<Module>,
 }
 
 impl File {
-    fn call(&self, name: &str, this: &mut Dynamic, arguments: Vec<Dynamic>) -> Result<Dynamic> {
-        // Top-level statements, such as constants and imports, run before each call.
-        let options = CallFnOptions::new().eval_ast(!self.ast.statements().is_empty()).bind_this_ptr(this);
-        let call =
-            || self.runtime.engine().call_fn_with_options(options, &mut Scope::new(), &self.ast, name, arguments);
-        confined(|| call().map_err(|error| self.runtime.diagnose(*error)))
+    /// `caches` saves finding each function and operator again at every decision.
+    fn call(&self, name: &str, this_and_arguments: &mut [&mut Dynamic], caches: &mut Caches) -> Result<Dynamic> {
+        let engine = self.runtime.engine();
+        let (mut global, mut scope) = (engine.new_global_runtime_state(), Scope::new());
+        global.lib.push(Arc::clone(&self.module));
+        let mut context = EvalContext::new(engine, &mut global, caches, &mut scope, None);
+        confined(|| {
+            context.call_fn_raw(name, true, true, this_and_arguments).map_err(|error| self.runtime.diagnose(*error))
+        })
     }
 
     fn has(&self, name: &str, parameters: usize) -> bool {
-        self.ast.iter_functions().any(|function| function.name == name && function.params.len() == parameters)
+        self.module.get_script_fn(name, parameters).is_some()
     }
 }
 
@@ -80,16 +100,16 @@ impl PolicyCode for File {
         if !self.has(name, 0) {
             return Ok(Value::Nothing);
         }
-        Origin::default().value(&self.call(name, &mut Dynamic::from_map(<_>::default()), vec![])?)
+        Origin::default().value(&self.call(name, &mut [&mut Dynamic::from_map(<_>::default())], &mut Caches::new())?)
     }
 
     fn start(&self, state: &Record) -> Result<Decide> {
-        let (file, mut this) = (self.clone(), Dynamic::from_map(to_map(state)));
+        let (file, mut this, mut caches) = (self.clone(), Dynamic::from_map(to_map(state)), Caches::new());
         if self.has("start", 0) {
-            drop(self.call("start", &mut this, vec![])?);
+            drop(self.call("start", &mut [&mut this], &mut caches)?);
         }
         Ok(Box::new(move |now| {
-            Origin::default().value(&file.call("decide", &mut this, vec![to_script(now.into())])?)
+            Origin::default().value(&file.call("decide", &mut [&mut this, &mut to_script(now.into())], &mut caches)?)
         }))
     }
 
@@ -131,8 +151,11 @@ impl Host for Weak<Runtime> {
             }
             _ => return Err(unusable()),
         };
-        let ast = Arc::new(confined(|| runtime.checked(&source, &Scope::new(), &AST::empty(), &[]))?);
-        let file = File { runtime, source, ast };
+        let module = confined(|| {
+            let ast = runtime.checked(&source, &Scope::new(), &AST::empty(), &[])?;
+            Module::eval_ast_as_new(Scope::new(), &ast, runtime.engine()).map_err(|error| runtime.diagnose(*error))
+        })?;
+        let file = File { runtime, source, module: module.into() };
         if !file.has("decide", 1) {
             let problem = Diagnostic::error(format!("`{}` has no `fn decide(now)`", file.source.name));
             return Err(problem.help("a policy's `decide` takes an observation and returns a number of replicas"));

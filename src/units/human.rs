@@ -93,6 +93,7 @@ impl fmt::Display for Quantity {
             Dimension::BANDWIDTH => format!("{}/s", scaled(size, SIZES)),
             Dimension::CPU => scaled(size, &[(1e-3, "mcpu"), (1.0, "cpu")]),
             Dimension::MONEY => dollars(size),
+            Dimension::PRICE if size > 1e300 => format!("{}/s", dollars(size)),
             Dimension::PRICE => format!("{}/h", dollars(size * 3600.0)),
             other => format!("{} {}", number(size), other.symbol()),
         };

@@ -212,7 +212,11 @@ impl Quantity {
             let count = self.value / Measure::named(name)?.of(1.0)?.value;
             // Rounding to 15 digits undoes the error of the division.
             let tidy = super::significant(count, 15);
-            [tidy, count].into_iter().map(|count| format!("{count}{name}")).find(|text| text.parse() == Ok(self))
+            let text = |count: f64| match count == 0.0 || (1e-9..1e21).contains(&count.abs()) {
+                true => format!("{count}{name}"),
+                false => format!("{count:e}{name}"),
+            };
+            [tidy, count].into_iter().map(text).find(|text| text.parse() == Ok(self))
         };
         names.iter().filter_map(written).min_by_key(|text| digits(text)).unwrap_or_else(|| {
             if self.dimension == Dimension::TIME {

@@ -5,6 +5,9 @@ from support import Case, each, packed, plan, script, sparse
 USES = {f"{at}.plan": f'use "{at + 1}.plan"' for at in range(65)} | {"65.plan": ""}
 IMPORTS = {f"m{at}.rhai": f'import "m{at + 1}" as m;' for at in range(17)} | {"m17.rhai": ""}
 ENDLESS_POLICY = 'simulate(service(time: 1ms), constant(1/s, duration: 1min), policy("endless.rhai"))'
+SLOW_POLICY = 'fn decide(now) { let text = "x"; text.pad(9_000_000, "x"); loop { text.to_upper(); } }'
+RANGES = each("let a@ = range(@, 999_999)\n", 400, "")
+TEXTS = 'let a0 = "x"\n' + each("let a^ = a@ + a@\n", 23, "") + f'show [{each("a23", 1000)}] + "y"'
 
 
 def plot(name: str, says: str, row: str, rows: int, settings: str) -> Case:
@@ -30,6 +33,15 @@ CASES = [
     script("a string", "10MB", 'let text = "x"; for i in 0..24 { text += text; }'),
     script("an array", "10 million", "let items = []; items.pad(10_000_001, 0);"),
     script("a map", "1 million", "let map = #{ a: 1 }; for i in 0..20 { map = #{ a: map, b: map }; }"),
+    script("text that replaces", "10MB", 'let text = "x"; text.pad(100_000, "x"); text.replace("x", text);'),
+    script("nested arrays", "256 levels", "let list = []; loop { list = [list]; }"),
+    script("nested closures", "256 levels", "let f = || 1; loop { let g = f; f = || g.call(); }"),
+    script("nested expressions", "128 levels", "(" * 200 + "1" + ")" * 200),
+    script("steps of a sweep's case", "a billion steps", "sweep(#{ a: 1..=100_000 }, |p| { loop {} });"),
+    plan("time of a decision", "limit of 10s", f"show {ENDLESS_POLICY}", {"endless.rhai": SLOW_POLICY}),
+    Case("memory", "limit of 1GB", ["check", "a.plan"], {"a.plan": RANGES}, environment={"LOADLINE_MEMORY": "1GB"}),
+    Case("memory at once", "limit of 1GB", ["check", "a.plan"], {"a.plan": TEXTS}, environment={"LOADLINE_MEMORY": "1GB"}),
+    Case("the system's memory", "system's limit", ["check", "a.plan"], {"a.plan": RANGES}),
     script("cases of a sweep", "100,000", "sweep(#{ a: 1..=1000, b: 1..=101 }, |p| 1);"),
     plan(
         "cells of read_csv",

@@ -27,6 +27,11 @@ CASES = [
         "constant(1000/s, duration: 1000s)",
     ),
     simulate("users in all", "1,000,000", API, f"sum([{CROWD}, {CROWD}])"),
+    plan(
+        "requests of a comparison",
+        "200 billion",
+        API + "show compare(api, constant(100_000/s, duration: 1d), [fixed(1), fixed(2)], runs: 12)",
+    ),
     simulate("replicas", "at most 100,000", API, controller="fixed(100_001)"),
     simulate("workers", "at most 1,000,000", "service api { time: 1ms, workers: 1_000_001 }\n"),
     simulate(

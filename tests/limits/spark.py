@@ -15,6 +15,7 @@ LONG_BLOCK = (32 << 20) + 1
 LZ4 = b"LZ4Block\x2f" + struct.pack("<III", LONG_BLOCK, LONG_BLOCK, 0)
 SNAPPY = b"\x82SNAPPY\0" + struct.pack(">III", 1, 1, LONG_BLOCK)
 APP = "app a { stage s { tasks: 100, time: 1s } }\n"
+WIDE = "app a { stage s { tasks: 50_000_000, time: 1s } }\n"
 
 
 def log(name: str, says: str, content: str | Maker) -> Case:
@@ -35,20 +36,22 @@ def many_files(folder: Path) -> None:
             os.link(folder / str(at - at % 1000), folder / str(at))
 
 
-def deep_folders(folder: Path) -> None:
-    deepest = folder.joinpath(*"1234567")
-    deepest.mkdir(parents=True)
-    (deepest / "log").write_text(START)
+def linked_folders(folder: Path) -> None:
+    """Each of ten levels leads to the next by thirty links."""
+    for level in range(10):
+        (folder / str(level)).mkdir(parents=True)
+        for link in range(30):
+            (folder / str(level) / str(link)).symlink_to(f"../{(level + 1) % 10}")
 
 
 CASES = [
     log("a line", "limit of 128MB", packed(START + '{"Event":"SparkListenerTaskEnd","a":"', "a", 130_000_000, '"}\n')),
     log("an lz4 block", "32MiB", sparse(len(LZ4) + LONG_BLOCK, LZ4)),
     log("a snappy block", "32MiB", sparse(len(SNAPPY) + LONG_BLOCK, SNAPPY)),
-    piped("a zip from a pipe", "limit of 1GiB", repeated(b"PK\x03\x04", bytes(1 << 20), 1024)),
+    piped("a zip from a pipe", "limit of 1GB", repeated(b"PK\x03\x04", bytes(1 << 20), 1024)),
     log("damaged lines", "limit of 1000 lines", START + "damage\n" * 1001),
-    log("files under a path", "limit of 100000 files", many_files),
-    log("depth of folders", "6 folders", deep_folders),
+    log("files under a path", "limit of 100,000 files", many_files),
+    log("folders that link to each other", "limit of 100,000 files", linked_folders),
     Case(
         "tasks in a log",
         "limit of 50,000,000 tasks",
@@ -78,5 +81,7 @@ CASES = [
     plan("more data", "million", APP + "show predict(a, cores: 8, data: 1_000_001)"),
     plan("less data", "million", APP + "show predict(a, cores: 8, data: 1 / 1_000_001)"),
     plan("apps in share", "limit of 1000 apps", APP + f"show share([{each('a', 1001)}], cores: 8)"),
-    plan("a task's time", "at most 3703d", "app a { stage s { tasks: 1, time: 3704d } }"),
+    plan("tasks in share", "50,000,000 tasks", WIDE + "show share([a, a], cores: 8)"),
+    plan("tasks times sizes", "100 billion", WIDE + "show predict(a, cores: range(1, 2002))"),
+    plan("a task's time", "at most 3650d", "app a { stage s { tasks: 1, time: 3651d } }"),
 ]

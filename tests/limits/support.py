@@ -23,6 +23,7 @@ class Case:
     files: Files = field(default_factory=dict)
     piped: Stream = tuple
     address_space: int = 4 << 30
+    environment: Mapping[str, str] = field(default_factory=dict)
 
 
 def plan(name: str, says: str, text: str, files: Files | None = None, piped: Stream = tuple) -> Case:

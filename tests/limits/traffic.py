@@ -1,7 +1,5 @@
 """The limits of docs/traffic.md."""
 
-import random
-
 from support import Case, Maker, each, packed, plan, repeated
 
 REQUEST = '192.0.2.1 - - [04/Mar/2025:14:00:00 +0000] "GET / HTTP/1.1" 200 1\n'
@@ -16,17 +14,11 @@ def trace(name: str, says: str, content: str | Maker) -> Case:
     return plan(name, says, 'show trace("traffic")', {"traffic": content})
 
 
-def noise() -> list[bytes]:
-    """Over 2 GB that cannot be packed, since the block is longer than zstd looks back."""
-    return [REQUEST.encode() * 10_000] + [random.Random(1).randbytes(16_000_000)] * 130
-
-
 CASES = [
     trace("lines", "limit of 500,000,000 lines", packed(REQUEST * 10_000, "\n", 500_000_001)),
-    trace("a line", "limit of 1.05MB", packed(REQUEST * 10, "a", 2 << 20, "\n")),
+    trace("a line", "limit of 1MiB", packed(REQUEST * 10, "a", 2 << 20, "\n")),
     trace("a JSON reply", "limit of 256MB", packed(REPLY, " ", 256_000_001, "]}}")),
-    plan("a line of a pipe", "256MB for a line", FIT_PIPE, piped=repeated(REQUEST.encode(), b"a" * 10**6, 260)),
-    plan("size of a pipe", "2GB once packed", FIT_PIPE, piped=noise),
+    plan("size of a pipe", "limit of 1GB", FIT_PIPE, piped=repeated(b"", REQUEST.encode() * 100_000, 160)),
     trace("series", "limit of 10000 series", SERIES),
     trace("unreadable rows", "20%", UNREADABLE),
     plan("length of a workload", "3650d", "show constant(1/d, duration: 3651d)"),

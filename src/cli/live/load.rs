@@ -6,9 +6,9 @@ use super::{Console, seconds, stop_on_signal};
 use crate::cli::output::OutputFlags;
 use crate::diagnostic::{Diagnostic, Result, counted, listed};
 use crate::ingest::files;
-use crate::library::service::clients;
-use crate::library::{BOOL, COUNT, RATE, SHARE, TIME, Table, Type, fields};
-use crate::live::load::{self, LATE, Outcome, Row, Settings, Target};
+use crate::library::service::{client_timeline, clients};
+use crate::library::{BOOL, COUNT, RATE, SHARE, TIME, Type, fields};
+use crate::live::load::{self, LATE, Outcome, Settings, Target};
 use crate::model::service::Service;
 use crate::model::workload::{self, Workload};
 use crate::units::Quantity;
@@ -63,18 +63,6 @@ pub struct Load {
 }
 
 fields! {
-    const TIMELINE, fn row(row: &Row) {
-        time: TIME => row.time, "The start of the row.";
-        rate: RATE => row.rate, "The rate at which requests fell due.";
-        mean: TIME => row.mean, "The mean latency of the requests that ended.";
-        p95: TIME => row.p95, "Their 95th percentile.";
-        p99: TIME => row.p99, "Their 99th percentile.";
-        within: SHARE => row.within, "Their share inside the SLO's time.";
-        failed: COUNT => row.failed, "How many of them failed.";
-    }
-}
-
-fields! {
     const SENDING, fn sending(run: &Outcome) {
         unserved: SHARE => run.clients.failed as f64 / run.clients.requests as f64, "The share of requests that failed.";
         throughput: RATE => run.clients.answered as f64 / run.elapsed, "The answers a second.";
@@ -82,7 +70,7 @@ fields! {
         connections: COUNT => run.connections, "The connections opened.";
         lag: TIME => run.lag, "The 99th percentile of how late requests left.";
         fell_behind: BOOL => run.fell_behind(), "Whether more than 1% left over 10ms late.";
-        timeline: Type::Table(TIMELINE) => Table::new(TIMELINE, run.timeline.iter().map(row)), "The course of the run.";
+        timeline: Type::Table(&[]) => client_timeline(&run.timeline), "The course of the run.";
     }
 }
 

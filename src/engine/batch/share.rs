@@ -65,6 +65,7 @@ fn together(tenants: &[Tenant], layouts: &[Layout], task_cores: &[u32], fair: bo
 
 /// With `fair`, the apps that want cores get equal shares; otherwise the one that started first takes all it can use.
 pub fn share(tenants: &[Tenant], fair: bool, watch: &Watch) -> Result<Vec<Outcome>> {
+    check_tasks(tenants.iter().filter_map(|tenant| tenant.app.runs.first()).map(|run| run.tasks() as f64).sum())?;
     let alone = tenants.iter().map(|tenant| predict(tenant.app, &tenant.target, Method::Replay, watch));
     let mut alone = alone.collect::<Result<Vec<_>>>()?;
     let runs: Vec<&Run> = tenants.iter().zip(&alone).map(|(tenant, found)| &tenant.app.runs[found.run]).collect();

@@ -4,6 +4,7 @@ use super::bounds::{bounds, knee};
 use super::*;
 use crate::model::network::{Class, Load, Servers, Station};
 use crate::stats::random::{Random, stream};
+use crate::testing::assert_near;
 
 /// Zero servers stands for a delay station.
 pub fn network(servers: &[u32], classes: &[(Load, &[f64])]) -> Network {
@@ -30,11 +31,6 @@ pub fn closed(users: u64, think: f64) -> Load {
 
 fn solved(network: &Network, method: Method) -> Solution {
     solve(network, &network.population(), Some(method), &Watch::default()).unwrap_or_else(|_| panic!("{network:?}"))
-}
-
-#[track_caller]
-pub fn assert_near(actual: f64, expected: f64, tolerance: f64) {
-    assert!((actual - expected).abs() <= tolerance * expected.abs(), "{actual} is not {expected}");
 }
 
 /// Loads run from light to well past the knee, with pools of up to 64 servers and open classes in one network in four.

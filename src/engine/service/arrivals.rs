@@ -65,7 +65,7 @@ fn growth(piece: &Piece) -> Option<Piece> {
         let inside = times.partition_point(|time| *time < piece.from)..times.partition_point(|time| *time < piece.to);
         let mut steps = vec![];
         rate_steps(&times[inside], piece.from, piece.to, (*blur).max(NANOS_PER_SECOND / 100), &mut steps);
-        let source = Source::Steps { steps, spacing: Spacing::Spread, grain: 0 };
+        let source = Source::steps(steps, Spacing::Spread, 0);
         Piece { source: Arc::new(source), factor: piece.factor - 1.0, ..piece.clone() }
     })
 }

@@ -110,7 +110,7 @@ fn check_size(service: &Service, workload: &Workload, deployment: &Deployment, p
     let all = workload.rate_between(0, workload.duration, service.bare_time()) * workload.seconds();
     let served = service.replica_capacity() * f64::from(deployment.max_replicas) * workload.seconds();
     let requests = (open + (all - open).min(served).max(0.0)) * service.fan_out();
-    let users = workload.crowds.iter().map(|crowd| crowd.users).fold(0.0, f64::max);
+    let users = workload.most_users();
     if requests > MOST_REQUESTS {
         refuse("requests", requests, MOST_REQUESTS, "`slice` the workload, or `scale` it down")
     } else if users > f64::from(MOST_USERS) {

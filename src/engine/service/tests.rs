@@ -12,6 +12,7 @@ use crate::model::service::{Balance, Call, Failure, FailureSize, Nodes, Service,
 use crate::model::workload::shapes::levels;
 use crate::model::workload::{Spacing, Workload};
 use crate::stats::distribution::Distribution::{self, Constant, Exponential};
+use crate::testing::assert_near;
 use crate::watch::Watch;
 
 /// Asks for each count in turn, ten seconds apart, and keeps the last.
@@ -45,12 +46,6 @@ fn even(rate: f64, duration: f64) -> Workload {
 
 fn run(service: &Service, workload: &Workload, controller: impl Controller) -> Outcome {
     simulate(service, workload, &controller, 1, &Watch::default()).unwrap()
-}
-
-#[track_caller]
-fn assert_near(found: impl Into<Option<f64>>, expected: f64, tolerance: f64) {
-    let found = found.into().unwrap();
-    assert!((found / expected - 1.0).abs() <= tolerance, "{found} is not within {tolerance} of {expected}");
 }
 
 #[test]

@@ -30,6 +30,14 @@ pub struct Moment {
     pub failed: u64,
 }
 
+impl Moment {
+    /// This row with the figures of the requests that ended in it.
+    pub fn with_answers(self, ended: &Tally) -> Self {
+        let [p95, p99] = ended.latencies.percentiles([0.95, 0.99]);
+        Self { mean: ended.latencies.mean(), p95, p99, within: ended.within(), failed: ended.failed, ..self }
+    }
+}
+
 pub(super) struct Timeline {
     /// What clients saw in the open row.
     pub clients: Tally,
@@ -93,19 +101,13 @@ impl Timeline {
     pub fn close_row(&mut self, now: Nanos, entry: &Tier, total: &mut Tally) {
         let start = std::mem::replace(&mut self.row_start, entry.usage(now));
         let usage = self.row_start.since(start);
-        let [p95, p99] = self.clients.latencies.percentiles([0.95, 0.99]);
         self.rows.push(Moment {
             time: start.time,
             length: usage.time,
             rate: self.clients.arrived as f64 / usage.time,
             ready: usage.ready / usage.time,
             utilization: usage.utilization(entry.workers),
-            mean: self.clients.latencies.mean(),
-            p95,
-            p99,
-            within: self.clients.within(),
-            failed: self.clients.failed,
-            ..std::mem::take(&mut self.row)
+            ..std::mem::take(&mut self.row).with_answers(&self.clients)
         });
         total.add(&self.clients);
         self.clients.clear();

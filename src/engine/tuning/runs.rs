@@ -4,12 +4,15 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use crate::diagnostic::Result;
+use crate::diagnostic::{Diagnostic, Result};
 use crate::engine::control::Controller;
 use crate::engine::service::{Outcome, simulate};
 use crate::model::service::Service;
 use crate::model::workload::{Workload, nanos};
 use crate::watch::{Progress, Watch};
+
+/// Of all the runs that are tried together.
+const MOST_REQUESTS: f64 = 2e11;
 
 /// What is kept of one simulation. Times are in seconds.
 #[derive(Clone, Copy, Debug)]
@@ -85,6 +88,14 @@ impl Bench<'_> {
         seeds: &Range<u64>,
         progress: &Progress,
     ) -> Result<Vec<Result<Vec<Run>>>> {
+        let runs = controllers.len() as f64 * (seeds.end - seeds.start) as f64;
+        if runs > 1.0 && runs * self.workload.requests() > MOST_REQUESTS {
+            return Err(Diagnostic::error(format!(
+                "these {runs} runs are over the limit of 200 billion requests in all"
+            ))
+            .at(&["workload"], "")
+            .help("`slice` the workload, or ask for fewer runs"));
+        }
         let cases: Vec<_> = controllers.iter().flat_map(|own| seeds.clone().map(move |seed| (*own, seed))).collect();
         let attempt = |(controller, seed): &(&dyn Controller, u64)| {
             let run = self.run(*controller, *seed);

@@ -14,6 +14,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 pub use self::metrics::MEANINGS;
+pub use self::workload::pod_cpu_request;
 pub use self::write::write;
 use self::yaml::Node;
 use crate::diagnostic::{Diagnostic, Result, Source, listed};

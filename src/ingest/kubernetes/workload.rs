@@ -1,7 +1,7 @@
 //! The CPU request of the pods that an HPA scales.
 
-use super::yaml::Node;
-use crate::diagnostic::Result;
+use super::yaml::{self, Node};
+use crate::diagnostic::{Result, Source};
 
 /// In cores; `None` if the workload is not among `objects`. With a `container`, only its request counts.
 pub(super) fn cpu_request(hpa: Node, objects: &[Node], container: Option<&str>) -> Result<Option<f64>> {
@@ -11,9 +11,17 @@ pub(super) fn cpu_request(hpa: Node, objects: &[Node], container: Option<&str>) 
             && object.text_at("metadata.name") == hpa.text_at("spec.scaleTargetRef.name")
             && namespaces.is_none_or(|(own, other)| own == other)
     };
-    let Some(pod) = objects.iter().find(is_target).and_then(|object| object.get("spec.template.spec")) else {
-        return Ok(None);
-    };
+    let pod = objects.iter().find(is_target).and_then(|object| object.get("spec.template.spec"));
+    pod.map(|pod| of_pod(pod, container)).transpose()
+}
+
+/// The cores that a pod reserves, from its `spec` as JSON; `None` if some container does not say.
+pub fn pod_cpu_request(spec: &serde_json::Value) -> Option<f64> {
+    let source = Source::inline("", &spec.to_string());
+    of_pod(Node::root(&source, yaml::parse(&source).ok()?.first()?), None).ok()
+}
+
+fn of_pod(pod: Node, container: Option<&str>) -> Result<f64> {
     // Kubernetes rounds each request up to a whole millicore.
     let millicores = |request: Node| Ok((request.quantity()? * 1000.0 - 1e-6).ceil());
     let mut total = 0.0;
@@ -42,5 +50,5 @@ pub(super) fn cpu_request(hpa: Node, objects: &[Node], container: Option<&str>) 
         let subject = container.map_or_else(|| "these pods".to_owned(), |name| format!("a container `{name}`"));
         return Err(pod.error(format!("there is no CPU request for {subject}"), "here").help("give `cpu_request:`"));
     }
-    Ok(Some(total / 1000.0))
+    Ok(total / 1000.0)
 }

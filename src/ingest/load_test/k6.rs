@@ -115,6 +115,9 @@ pub fn read_json(path: &Path, mut text: impl BufRead, options: Options, watch: &
         if text.by_ref().take(MOST_JSON_BYTES).read_until(b'\n', &mut bytes).map_err(unreadable)? == 0 {
             break;
         }
+        if bytes.len() as u64 == MOST_JSON_BYTES {
+            return Err(Diagnostic::unreadable(path, format!("line {number} is over the limit of 16MB")));
+        }
         if number > 1 && !has(&bytes, "_req_duration\"") && !has(&bytes, "\"vus\"") {
             continue;
         }

@@ -60,11 +60,13 @@ fn array<const N: usize>(bytes: &mut dyn Read) -> io::Result<[u8; N]> {
     bytes.read_exact(&mut array).map(|()| array)
 }
 
+fn block_length(length: usize, codec: &str) -> io::Result<usize> {
+    let cause = || format!("a block of its {codec} stream is corrupt, or over the limit of 32MiB");
+    (length <= MOST_BLOCK_BYTES).then_some(length).ok_or_else(|| io::Error::new(ErrorKind::InvalidData, cause()))
+}
+
 fn payload(bytes: &mut dyn Read, length: usize, codec: &str) -> io::Result<Vec<u8>> {
-    if length > MOST_BLOCK_BYTES {
-        return Err(corrupt(codec));
-    }
-    let mut payload = vec![0; length];
+    let mut payload = vec![0; block_length(length, codec)?];
     bytes.read_exact(&mut payload).map(|()| payload)
 }
 
@@ -72,13 +74,13 @@ fn lz4_block(bytes: &mut dyn Read) -> io::Result<Vec<u8>> {
     let [magic @ .., token] = array::<9>(bytes)?;
     let mut number = || array(bytes).map(u32::from_le_bytes);
     let (packed, plain, checksum) = (number()? as usize, number()? as usize, number()?);
-    if magic != LZ4 || plain > MOST_BLOCK_BYTES {
+    if magic != LZ4 {
         return Err(corrupt("lz4"));
     }
     let payload = payload(bytes, packed, "lz4")?;
     let block = match token >> 4 {
         1 => payload,
-        _ => lz4_flex::block::decompress(&payload, plain).map_err(|_| corrupt("lz4"))?,
+        _ => lz4_flex::block::decompress(&payload, block_length(plain, "lz4")?).map_err(|_| corrupt("lz4"))?,
     };
     let intact = plain == 0 || twox_hash::XxHash32::oneshot(LZ4_SEED, &block) & 0x0fff_ffff == checksum;
     if intact { Ok(block) } else { Err(corrupt("lz4")) }
@@ -104,6 +106,6 @@ fn snappy_block(bytes: &mut dyn Read) -> io::Result<Vec<u8>> {
         return array::<12>(bytes).map(|_| vec![]);
     }
     let payload = payload(bytes, u32::from_be_bytes(length) as usize, "snappy")?;
-    let plain = snap::raw::decompress_len(&payload).ok().filter(|length| *length <= MOST_BLOCK_BYTES);
-    plain.and_then(|_| snap::raw::Decoder::new().decompress_vec(&payload).ok()).ok_or_else(|| corrupt("snappy"))
+    block_length(snap::raw::decompress_len(&payload).map_err(|_| corrupt("snappy"))?, "snappy")?;
+    snap::raw::Decoder::new().decompress_vec(&payload).map_err(|_| corrupt("snappy"))
 }

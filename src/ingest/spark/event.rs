@@ -9,7 +9,7 @@ use rustc_hash::FxHasher;
 use serde::de::IgnoredAny;
 
 use super::locate::starts_with_event;
-use super::scan::{Scan, key};
+use super::scan::{Scan, key, whole};
 use super::settings::{Properties, Settings};
 use crate::model::app::Traffic;
 
@@ -23,18 +23,51 @@ const USUAL_METRICS_BYTES: usize = 1400;
 pub(super) type StageKey = (u64, u64);
 
 pub(super) enum Event {
-    Header { version: Option<String>, databricks: bool },
-    AppStart { name: String, id: Option<String>, time: u64 },
+    Header {
+        version: Option<String>,
+        databricks: bool,
+    },
+    AppStart {
+        name: String,
+        id: Option<String>,
+        time: u64,
+    },
     AppEnd(u64),
     Environment(Box<Settings>),
-    ExecutorAdded { executor: u64, host: u64, cores: u64, time: u64 },
-    ExecutorRemoved { executor: u64, time: u64 },
-    Storage { executor: u64, bytes: f64 },
+    ExecutorAdded {
+        executor: u64,
+        host: u64,
+        cores: u64,
+        time: u64,
+    },
+    ExecutorRemoved {
+        executor: u64,
+        time: u64,
+    },
+    Storage {
+        executor: u64,
+        bytes: f64,
+    },
     JobStart(Box<Job>),
-    JobEnd { id: u64, time: Option<u64>, succeeded: bool },
-    Stage(Box<StageInfo>),
-    TaskStart { stage: StageKey, id: u64, launch: u64 },
-    TaskEnd { stage: StageKey, attempt: Attempt, traffic: Traffic, resubmitted: bool },
+    JobEnd {
+        id: u64,
+        time: Option<u64>,
+        succeeded: bool,
+    },
+    /// Its line is read only if the stage never completes, since that event repeats it all.
+    Submitted(StageKey, Box<[u8]>),
+    Completed(Box<StageInfo>),
+    TaskStart {
+        stage: StageKey,
+        id: u64,
+        launch: u64,
+    },
+    TaskEnd {
+        stage: StageKey,
+        attempt: Attempt,
+        traffic: Traffic,
+        resubmitted: bool,
+    },
     Block(Block),
 }
 
@@ -139,8 +172,12 @@ const ENVIRONMENT: &str = "SparkListenerEnvironmentUpdate";
 const READERS: &[(&str, Reader)] = &[
     ("SparkListenerTaskEnd", task_end),
     ("SparkListenerTaskStart", task_start),
-    ("SparkListenerStageSubmitted", |line, out| stage(line, false).map(|event| out.push(event))),
-    ("SparkListenerStageCompleted", |line, out| stage(line, true).map(|event| out.push(event))),
+    ("SparkListenerStageSubmitted", |line, out| {
+        stage_key(&mut Scan::new(line)).map(|key| out.push(Event::Submitted(key, line.into())))
+    }),
+    ("SparkListenerStageCompleted", |line, out| {
+        stage(line, true).map(|info| out.push(Event::Completed(Box::new(info))))
+    }),
     ("SparkListenerJobStart", job_start),
     ("SparkListenerJobEnd", |line, out| {
         let mut scan = Scan::new(line);
@@ -196,14 +233,24 @@ pub(super) fn is_passed_over(start: &[u8]) -> bool {
     starts_with_event(start) && reader(start).is_none()
 }
 
+/// Equal counts of braces show cheaply that a line is neither cut nor run into the next.
+fn is_balanced(line: &[u8]) -> bool {
+    // Counting modulo 256, in lanes, lets the compiler take many bytes at each step.
+    let add = |open: u8, byte: &u8| open.wrapping_add(u8::from(*byte == b'{')).wrapping_sub(u8::from(*byte == b'}'));
+    let (chunks, rest) = line.as_chunks::<64>();
+    let mut lanes = [0u8; 64];
+    for chunk in chunks {
+        lanes.iter_mut().zip(chunk).for_each(|(open, byte)| *open = add(*open, byte));
+    }
+    rest.iter().fold(lanes.into_iter().fold(0, u8::wrapping_add), add) == 0
+}
+
 /// Adds what a line says to `out`.
 pub(super) fn parse(line: &[u8], out: &mut Vec<Event>) -> Result<(), Damage> {
-    let whole = line.ends_with(b"}");
+    let is_closed = line.ends_with(b"}");
     if line.starts_with(b"{\"Event\":\"") {
-        let Some((name, read)) = reader(line) else { return if whole { Ok(()) } else { Err(Damage::Other) } };
-        // Equal counts of braces show cheaply that a line is neither cut nor run into the next.
-        let balanced = memchr::memchr_iter(b'{', line).count() == memchr::memchr_iter(b'}', line).count();
-        let intact = whole && (balanced || serde_json::from_slice::<IgnoredAny>(line).is_ok());
+        let Some((name, read)) = reader(line) else { return if is_closed { Ok(()) } else { Err(Damage::Other) } };
+        let intact = is_closed && (is_balanced(line) || serde_json::from_slice::<IgnoredAny>(line).is_ok());
         return intact.then(|| read(line, out)).flatten().ok_or_else(|| damage(name));
     }
     // Another program has rewritten it, with spaces or with its keys in another order.
@@ -333,21 +380,25 @@ fn rdd(mut scan: Scan) -> Option<Rdd> {
     Some(Rdd { id, kind, operator, in_memory, on_disk, partitions })
 }
 
-fn stage(line: &[u8], ended: bool) -> Option<Event> {
+pub(super) fn stage(line: &[u8], ended: bool) -> Option<StageInfo> {
     let mut scan = Scan::new(line);
     let key = stage_key(&mut scan)?;
     let name = scan.text(key!("Stage Name")).unwrap_or_default().into();
     let planned = scan.number(key!("Number of Tasks")).unwrap_or(0);
     // Each RDD has parents too, so the stage's own are those outside the list.
     let (mut before, list) = Scan::new(line).split(key!("RDD Info"));
-    let (list, _) = list.split(key!("Details"));
-    let outside = || list.each(key!("Parent IDs")).last()?.numbers(key!("Parent IDs"));
+    let (list, after) = list.split(key!("Details"));
+    let mut last = list;
+    let rdds = list.each(key!("RDD ID")).inspect(|own| last = *own).filter_map(rdd).collect();
+    let outside = || last.each(key!("Parent IDs")).last()?.numbers(key!("Parent IDs"));
     let parents = before.numbers(key!("Parent IDs")).or_else(outside);
-    let rdds = list.each(key!("RDD ID")).filter_map(rdd).collect();
-    let submitted = time(scan.number(key!("Submission Time")));
-    let completed = if ended { time(scan.number(key!("Completion Time"))) } else { None };
-    let failed = ended && scan.value(key!("Failure Reason")).is_some_and(|reason| !reason.starts_with(b"null"));
-    Some(Event::Stage(Box::new(StageInfo { key, name, planned, parents, rdds, submitted, completed, ended, failed })))
+    // The list is most of the line, and need not be searched again.
+    let mut rest = [after, before, last];
+    let mut value = |key| rest.iter_mut().find_map(|part| part.value(key));
+    let submitted = time(value(key!("Submission Time")).and_then(whole));
+    let completed = if ended { time(value(key!("Completion Time")).and_then(whole)) } else { None };
+    let failed = ended && value(key!("Failure Reason")).is_some_and(|reason| !reason.starts_with(b"null"));
+    Some(StageInfo { key, name, planned, parents, rdds, submitted, completed, ended, failed })
 }
 
 fn job_start(line: &[u8], out: &mut Vec<Event>) -> Option<()> {

@@ -2,21 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::io::{BufRead, BufReader, Cursor, Read, Seek};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use zip::ZipArchive;
 
 use super::codec;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::ingest::files;
+use crate::ingest::{files, pipes};
+use crate::watch::Watch;
 
-/// How far below a folder logs are looked for; Databricks delivers them four deep.
-const MOST_DEPTH: usize = 6;
-const MOST_FILES: usize = 100_000;
-/// A zip cannot be read as a stream, so one from a pipe is held in memory.
-const MOST_PIPED_ZIP_BYTES: u64 = 1 << 30;
 const ZIP: &[u8] = b"PK\x03\x04";
 const START_BYTES: u64 = 256;
 
@@ -24,7 +19,6 @@ const START_BYTES: u64 = 256;
 enum Store {
     File(PathBuf),
     Zip(PathBuf, usize),
-    PipedZip(Arc<[u8]>, usize),
 }
 
 /// One file of a log.
@@ -51,10 +45,6 @@ impl Part {
         match &self.store {
             Store::File(path) => read(&mut files::open_raw(path)?),
             Store::Zip(path, entry) => read(&mut open_zip(path)?.by_index(*entry).map_err(unreadable)?),
-            Store::PipedZip(bytes, entry) => {
-                let mut zip = ZipArchive::new(Cursor::new(bytes)).map_err(unreadable)?;
-                read(&mut zip.by_index(*entry).map_err(unreadable)?)
-            }
         }
     }
 
@@ -96,52 +86,38 @@ pub fn recognises(path: &Path, start: &[u8]) -> bool {
     starts_with_event(start) || codec::is_framed(start) || ((path.is_dir() || start.starts_with(ZIP)) && has_logs())
 }
 
-fn open_zip(path: &Path) -> Result<ZipArchive<BufReader<File>>> {
-    let file = File::open(path).map_err(|cause| Diagnostic::unreadable(path, cause))?;
-    ZipArchive::new(BufReader::new(file)).map_err(|cause| Diagnostic::unreadable(path, cause))
+trait Seekable: Read + Seek + Send {}
+
+impl<T: Read + Seek + Send> Seekable for T {}
+
+/// A zip cannot be read as a stream, so one from a pipe is held in memory.
+fn open_zip(path: &Path) -> Result<ZipArchive<Box<dyn Seekable>>> {
+    let bytes: Box<dyn Seekable> = match files::is_pipe(path) {
+        true => Box::new(Cursor::new(pipes::keep(path, &Watch::default())?)),
+        false => Box::new(BufReader::new(File::open(path).map_err(|cause| Diagnostic::unreadable(path, cause))?)),
+    };
+    ZipArchive::new(bytes).map_err(|cause| Diagnostic::unreadable(path, cause))
 }
 
-fn is_hidden(name: &std::ffi::OsStr) -> bool {
-    name.to_string_lossy().starts_with('.') || name == "__MACOSX"
-}
-
-fn entries<R: Read + io::Seek>(path: &Path, mut zip: ZipArchive<R>, store: impl Fn(usize) -> Store) -> Vec<Part> {
+fn entries(path: &Path) -> Result<Vec<Part>> {
+    let mut zip = open_zip(path)?;
     let count = zip.len();
     let part = |index: usize| {
         let entry = zip.by_index_raw(index).ok().filter(|entry| entry.is_file())?;
-        let name = entry.enclosed_name().filter(|name| !name.iter().any(is_hidden))?;
-        Some(Part { name: path.join(name), bytes: entry.size(), store: store(index) })
+        let name = entry.enclosed_name().filter(|name| !name.iter().any(files::is_hidden))?;
+        Some(Part { name: path.join(name), bytes: entry.size(), store: Store::Zip(path.to_path_buf(), index) })
     };
-    (0..count).filter_map(part).collect()
+    Ok((0..count).filter_map(part).collect())
 }
 
 /// Adds the files at `path` to `found`, and tells whether `path` is itself that one file.
-fn gather(path: &Path, depth: usize, found: &mut Vec<Part>) -> Result<bool> {
-    let unreadable = |cause: &dyn std::fmt::Display| Diagnostic::unreadable(path, cause);
+fn gather(path: &Path, found: &mut Vec<Part>) -> Result<bool> {
     if path.is_dir() {
-        for entry in path.read_dir().map_err(|cause| unreadable(&cause))? {
-            let entry = entry.map_err(|cause| unreadable(&cause))?;
-            let (path, visible) = (entry.path(), !is_hidden(&entry.file_name()));
-            if visible && found.len() <= MOST_FILES && (path.is_file() || (path.is_dir() && depth < MOST_DEPTH)) {
-                gather(&path, depth + 1, found)?;
-            }
-        }
-        return Ok(false);
+        return files::under(path)?.iter().try_for_each(|file| gather(file, found).map(drop)).map(|()| false);
     }
-    if files::is_pipe(path) {
-        let mut start = [0; ZIP.len()];
-        if files::open_start(path)?.read_exact(&mut start).is_ok() && start == ZIP {
-            let mut bytes = vec![];
-            let read = files::open_raw(path)?.take(MOST_PIPED_ZIP_BYTES).read_to_end(&mut bytes);
-            read.map_err(|cause| unreadable(&cause))?;
-            let bytes: Arc<[u8]> = bytes.into();
-            let zip = ZipArchive::new(Cursor::new(&bytes))
-                .map_err(|cause| unreadable(&cause).help("a zip over the limit of 1GiB must be given as a file"))?;
-            found.extend(entries(path, zip, |entry| Store::PipedZip(Arc::clone(&bytes), entry)));
-            return Ok(false);
-        }
-    } else if files::open_raw(path)?.fill_buf().is_ok_and(|start| start.starts_with(ZIP)) {
-        found.extend(entries(path, open_zip(path)?, |entry| Store::Zip(path.to_path_buf(), entry)));
+    let mut start = if files::is_pipe(path) { pipes::start(path)? } else { files::open_raw(path)? };
+    if start.fill_buf().is_ok_and(|start| start.starts_with(ZIP)) {
+        found.extend(entries(path)?);
         return Ok(false);
     }
     let bytes = path.metadata().map_or(0, |file| file.len());
@@ -157,10 +133,10 @@ pub(super) fn locate(patterns: &[PathBuf]) -> Result<Vec<(usize, Source)>> {
     for (place, pattern) in patterns.iter().enumerate() {
         let (mut found, mut named) = (vec![], false);
         for path in files::expand(pattern)? {
-            named = gather(&path, 0, &mut found)? && path == *pattern;
+            named = gather(&path, &mut found)? && path == *pattern;
         }
-        if found.len() > MOST_FILES {
-            return Err(Diagnostic::unreadable(pattern, format!("it is over the limit of {MOST_FILES} files")));
+        if found.len() > files::MOST_FILES {
+            return Err(files::too_many(pattern));
         }
         let status = |part: &Part| part.file_name().starts_with("appstatus_");
         let only_status = !found.is_empty() && found.iter().all(status) && patterns.len() > 1;

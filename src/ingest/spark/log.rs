@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::event::{Attempt, Block, Event, Job, StageInfo, StageKey};
+use super::event::{self, Attempt, Block, Event, Job, StageInfo, StageKey};
 use super::settings::Settings;
 use crate::diagnostic::Diagnostic;
 use crate::model::app::{MOST_CORES, MOST_TASKS, Traffic};
@@ -11,6 +11,7 @@ use crate::units::human_number;
 
 /// Of stages, and likewise of jobs and of executors.
 const MOST_STAGES: usize = 2_000_000;
+const MOST_UNREAD: usize = 256;
 
 #[derive(Default)]
 pub(super) struct LoggedStage {
@@ -54,6 +55,8 @@ pub struct Log {
     pub(super) blocks: FxHashMap<u64, FxHashMap<u64, f64>>,
     /// For each stage id, the places of the jobs that have listed it.
     listed: FxHashMap<u64, smallvec::SmallVec<[usize; 2]>>,
+    /// The lines that submitted the stages which have not completed.
+    unread: FxHashMap<StageKey, Box<[u8]>>,
     live: FxHashMap<u64, usize>,
     /// How often an application starts in it.
     pub(super) starts: usize,
@@ -92,6 +95,18 @@ impl Log {
         })
     }
 
+    fn describe(&mut self, info: StageInfo) {
+        self.saw(info.submitted.max(info.completed));
+        let stage = self.stage(info.key);
+        stage.info = StageInfo { submitted: info.submitted.or(stage.info.submitted), ..info };
+        stage.attempts.shrink_to_fit();
+    }
+
+    fn read_submissions(&mut self) {
+        let lines = std::mem::take(&mut self.unread).into_values();
+        lines.filter_map(|line| event::stage(&line, false)).for_each(|info| self.describe(info));
+    }
+
     pub(super) fn add(&mut self, event: Event) {
         self.events += 1;
         match event {
@@ -114,11 +129,19 @@ impl Log {
                     stage.traffic += traffic;
                 }
             }
-            Event::Stage(info) => {
-                self.saw(info.submitted.max(info.completed));
-                let stage = self.stage(info.key);
-                stage.info = StageInfo { submitted: info.submitted.or(stage.info.submitted), ..*info };
-                stage.attempts.shrink_to_fit();
+            Event::Submitted(key, line) => {
+                self.stage(key);
+                self.unread.insert(key, line);
+                if self.unread.len() > MOST_UNREAD {
+                    self.read_submissions();
+                }
+            }
+            Event::Completed(info) => {
+                let line = self.unread.remove(&info.key).filter(|_| info.submitted.is_none());
+                line.and_then(|line| event::stage(&line, false))
+                    .into_iter()
+                    .chain([*info])
+                    .for_each(|own| self.describe(own));
             }
             Event::JobStart(job) => {
                 self.saw(job.start);
@@ -170,6 +193,7 @@ impl Log {
 
     /// Sorts each stage's attempts by id, and drops those that were reported twice.
     pub(super) fn close(&mut self) {
+        self.read_submissions();
         for stage in self.stages.values_mut() {
             stage.attempts.sort_by_key(|attempt| attempt.id);
             stage.attempts.dedup_by_key(|attempt| attempt.id);

@@ -99,7 +99,7 @@ pub(super) fn text(value: &[u8]) -> Option<Cow<'_, str>> {
 
 /// The whole number that `text` starts with.
 #[inline]
-fn whole(text: &[u8]) -> Option<u64> {
+pub(super) fn whole(text: &[u8]) -> Option<u64> {
     const MOST_DIGITS: usize = 19;
     let digits = text.iter().take_while(|byte| byte.is_ascii_digit()).count();
     let fits = (1..=MOST_DIGITS).contains(&digits) && !matches!(text.get(digits), Some(b'.' | b'e' | b'E'));

@@ -55,7 +55,7 @@ impl Log {
     /// Counts a request for its upstream, and says whether that one is chosen.
     #[inline]
     fn count_upstream(&mut self, name: &[u8], options: &Options) -> bool {
-        let is_last = self.upstreams.get_index(self.last_upstream).is_some_and(|(last, _)| **last == *name);
+        let is_last = self.upstreams.get_index(self.last_upstream).is_some_and(|(last, _)| is_same(last, name));
         if !is_last {
             let chosen = || options.takes_upstream(name);
             self.last_upstream = match self.upstreams.get_index_of(name) {
@@ -95,13 +95,15 @@ impl Log {
             && !matches!(request.status, 429 | 502 | 503)
             && let Some(time) = request.backend.or(request.latency)
         {
-            let known = self.servers.get_index_of(request.server);
-            let server = known.unwrap_or_else(|| self.servers.insert_full(request.server.into(), ()).0) as u32;
+            let server = (!request.server.is_empty()).then(|| {
+                let known = self.servers.get_index_of(request.server);
+                known.unwrap_or_else(|| self.servers.insert_full(request.server.into(), ()).0) as u32
+            });
             self.served.push(Served {
                 arrived: request.start() + (request.before_backend * 1e9).round() as i64,
                 time: time as f32,
                 queued: request.queued as f32,
-                server: (!request.server.is_empty()).then_some(server),
+                server,
                 timed_at_replica: request.backend.is_some(),
             });
         }
@@ -144,8 +146,7 @@ impl Log {
             buffer.copy_within(start..filled, 0);
             held = filled - start;
             if held > LONGEST_LINE {
-                let limit = Quantity::bytes(LONGEST_LINE as f64);
-                return Err(Diagnostic::unreadable(path, format!("line {} is over the limit of {limit}", number + 1)));
+                return Err(Diagnostic::unreadable(path, format!("line {} is over the limit of 1MiB", number + 1)));
             }
             check_count(path, number.max(self.starts.len() as u64))?;
         }
@@ -235,6 +236,12 @@ impl Log {
         let times = self.starts.into_iter().map(|start| (start - first) as Nanos).collect();
         Ok(Workload { began: Some(first), ..Workload::of(Source::Log { times, blur }, duration) })
     }
+}
+
+/// As `==`, which on empty names costs more than parsing a line: `memcmp` then reads from an address that is not mapped.
+#[inline]
+pub(super) fn is_same(one: &[u8], other: &[u8]) -> bool {
+    if one.is_empty() { other.is_empty() } else { one == other }
 }
 
 pub(super) fn check_count(path: &Path, lines: u64) -> Result<()> {

@@ -8,7 +8,6 @@ pub mod line;
 mod log;
 mod metrics;
 mod options;
-mod pipes;
 mod rows;
 mod series;
 #[cfg(test)]
@@ -28,8 +27,8 @@ pub use series::{Measured, Series, Unit};
 pub use times::Times;
 
 use self::line::LineParser;
-use super::files;
 use super::sheet::Sheet;
+use super::{files, pipes};
 use crate::diagnostic::{Diagnostic, Result, listed};
 use crate::watch::Watch;
 
@@ -97,8 +96,7 @@ fn paths(patterns: &[PathBuf]) -> Result<Vec<PathBuf>> {
     let mut paths = indexmap::IndexSet::new();
     for pattern in patterns {
         for path in files::expand(pattern)? {
-            let inside = if path.is_dir() { files::expand(&path.join("**/*"))? } else { vec![path] };
-            paths.extend(inside.into_iter().filter(|path| !path.is_dir()));
+            paths.extend(if path.is_dir() { files::under(&path)? } else { vec![path] });
         }
     }
     Ok(paths.into_iter().collect())
@@ -111,7 +109,10 @@ pub fn read(patterns: &[PathBuf], options: &Options, watch: &Watch) -> Result<Tr
     let (mut format, mut heads) = ("", rustc_hash::FxHashMap::default());
     for path in &paths {
         // A log is read in detail for a fit or an import, and both come back to it.
-        let (mut text, mut head) = (pipes::open(path, options.details, watch)?, vec![]);
+        if options.details && files::is_pipe(path) {
+            pipes::keep(path, watch)?;
+        }
+        let (mut text, mut head) = (files::open(path)?, vec![]);
         text.by_ref().take(HEAD_BYTES).read_to_end(&mut head).map_err(|cause| Diagnostic::unreadable(path, cause))?;
         if head.trim_ascii().is_empty() {
             continue;

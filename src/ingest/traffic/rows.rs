@@ -9,7 +9,7 @@ use super::amounts::amount;
 use super::columns::{self, ROUTE, SERVER, STATUS, Shape, TimeColumn, UPSTREAM};
 use super::dates::Instant;
 use super::line::Request;
-use super::log::check_count;
+use super::log::{check_count, is_same};
 use super::times::Times;
 use super::titles::{multiplier, time_unit, traffic_unit};
 use super::{Log, Options, Series, Skipped, Unit, shown};
@@ -50,7 +50,9 @@ fn each_row<T>(
         }
     }
     match first_fault {
-        Some(fault) if f64::from(faults) > MOST_UNREADABLE * (kept.len() as f64 + f64::from(faults)) => Err(fault),
+        Some(fault) if f64::from(faults) > MOST_UNREADABLE * (kept.len() as f64 + f64::from(faults)) => {
+            Err(fault.help("more than the limit of 20% of the rows cannot be read; this is the first"))
+        }
         _ => Ok(times.settled()?.into_iter().zip(kept).collect()),
     }
 }
@@ -107,6 +109,9 @@ fn status_code(text: &str) -> u16 {
 }
 
 fn intern(names: &mut IndexSet<String>, name: &str) -> usize {
+    if names.first().is_some_and(|first| is_same(first.as_bytes(), name.as_bytes())) {
+        return 0;
+    }
     names.get_index_of(name).unwrap_or_else(|| names.insert_full(name.to_owned()).0)
 }
 
@@ -121,7 +126,7 @@ fn requests(
 ) -> Result<()> {
     let [status, route, upstream, server] = [STATUS, ROUTE, UPSTREAM, SERVER].map(|names| table.0.column(names));
     let route = route.filter(|_| !options.routes.is_empty());
-    let (mut names, mut unclear) = (IndexSet::new(), None);
+    let (mut names, mut unclear) = (IndexSet::from([String::new()]), None);
     let rows = each_row(path, table, options, skipped, watch, |row| {
         let mut seconds = None;
         if let Some((column, stated)) = latency
@@ -185,7 +190,7 @@ fn series(
     let mut times: Vec<Instant> = rows.iter().map(|(time, _)| *time).collect();
     times.sort_unstable();
     let is_long = groups.len() > 1 && times.windows(2).any(|pair| pair[0] == pair[1]);
-    let mut all: IndexMap<(usize, usize), Series> = IndexMap::new();
+    let mut all: IndexMap<(usize, usize), Series, rustc_hash::FxBuildHasher> = IndexMap::default();
     for (time, (group, amounts)) in rows {
         let group = if is_long { group } else { 0 };
         for (place, amount) in amounts.into_iter().enumerate().filter(|(_, amount)| !amount.is_nan()) {

@@ -238,6 +238,6 @@ impl Measured {
         steps.iter_mut().for_each(|step| (step.start, step.end) = (step.start + late, step.end + late));
         let duration = steps.last().map_or(0, |step| step.end);
         let spacing = spacing.unwrap_or(if self.are_counts { Spacing::Spread } else { Spacing::Poisson });
-        Workload { began: Some(origin), ..Workload::of(Source::Steps { steps, spacing, grain: self.step }, duration) }
+        Workload { began: Some(origin), ..Workload::of(Source::steps(steps, spacing, self.step), duration) }
     }
 }

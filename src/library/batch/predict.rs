@@ -12,12 +12,13 @@ use crate::engine::batch::predict::{Method, Prediction, predict};
 use crate::library::{
     Args, BOOL, BYTES, COUNT, Context, Field, Function, MONEY, NUMBER, Record, TEXT, TIME, Table, Type, Value, fields,
 };
-use crate::model::app::{App, Risk};
+use crate::model::app::{App, Risk, Run};
 use crate::model::cluster::Cluster;
 use crate::units::{Dimension, Quantity};
 
 /// The most that the input can be scaled by, up or down.
 const MOST_GROWTH: f64 = 1e6;
+const MOST_REPLAYED_TASKS: f64 = 1e11;
 
 pub(super) const APP: Field = Field::new("app", APP_TYPE, "The app.");
 pub(super) const CORES: Field = cores("cores", "The number of cores, in executors like those that were measured.");
@@ -186,6 +187,11 @@ fn rows(args: &Args, context: &Context) -> Result<(Vec<Record>, Arc<Forecast>)> 
     let (app, method, deadline) = (args.get::<Arc<App>>("app")?, method(args)?, args.get::<Option<f64>>("deadline")?);
     deadline.map_or(Ok(()), |_| check_whole(&app))?;
     let targets = targets(args, &app)?;
+    if targets.len() as f64 * app.runs.iter().map(Run::tasks).sum::<usize>() as f64 > MOST_REPLAYED_TASKS {
+        return Err(
+            Diagnostic::error("the tasks times the sizes are over the limit of 100 billion").help("try fewer sizes")
+        );
+    }
     let progress = context.watch.progress("predicting", targets.len() as u64);
     let rows = targets.par_iter().map(|(target, cluster)| {
         let found = predict(&app, target, method, &context.watch)?;

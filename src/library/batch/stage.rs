@@ -6,7 +6,7 @@ use crate::model::app::{MOST_TASKS, Split, Stage, Tasks};
 
 pub(super) const STAGE_TYPE: Type = Type::Thing(Stage::KIND);
 /// Ten years: far beyond any task, and far below what overflows.
-pub(super) const LONGEST: f64 = 3.2e8;
+pub(super) const LONGEST: f64 = crate::model::workload::LONGEST;
 
 impl Model for Stage {
     const KIND: &'static str = "stage";

@@ -162,7 +162,9 @@ fn range(args: &Args, _: &crate::library::Context) -> Result<Value> {
     let [from, to, step] = quantities(&[from, to, step])?[..] else { return Ok(Value::Nothing) };
     // The allowance keeps rounding from letting in an item that equals `to`.
     let count = ((to.value - from.value) / step.value - 1e-9).ceil().max(0.0);
-    if step.value == 0.0 || count > MOST_RANGE_ITEMS {
+    if step.value == 0.0 {
+        return Err(Diagnostic::error("a range cannot have a `step` of zero").at(&["step"], ""));
+    } else if count > MOST_RANGE_ITEMS {
         let problem = Diagnostic::error("this range has more than the limit of 1,000,000 items");
         return Err(problem.help("use a larger `step`"));
     }

@@ -77,7 +77,9 @@ pub fn undominated(points: &[Vec<f64>]) -> Vec<usize> {
         |left: &[f64], right: &[f64]| left != right && left.iter().zip(right).all(|(left, right)| left <= right);
     let mut front: Vec<usize> = vec![];
     for candidate in order {
-        if !front.iter().rev().any(|kept| dominates(&points[*kept], &points[candidate])) {
+        // With two goals, the last point kept is the best so far in the second.
+        let rivals = if points[candidate].len() <= 2 { 1 } else { usize::MAX };
+        if !front.iter().rev().take(rivals).any(|kept| dominates(&points[*kept], &points[candidate])) {
             front.push(candidate);
         }
     }

@@ -89,7 +89,7 @@ fn sweep(args: &Args, context: &Context) -> Result<Value> {
     let is_nested = rayon::current_thread_index().is_some();
     let attempt = |case: &Record| {
         let result = match run.call(vec![case.clone().into()]) {
-            Err(problem) if is_nested => return Err(problem),
+            Err(problem) if is_nested || problem.ends_the_run => return Err(problem),
             result => result,
         };
         progress.advance(1).map(|()| result.map(|value| result_rows(value, cases.len() <= MOST_CASES_KEPT_WHOLE)))

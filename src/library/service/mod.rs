@@ -10,7 +10,7 @@ mod size;
 
 pub use declaration::SERVICE_TYPE;
 pub use fit::imported_service;
-pub use simulate::{RUN, SEED, clients};
+pub use simulate::{RUN, SEED, client_timeline, clients};
 
 use super::Function;
 

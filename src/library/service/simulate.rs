@@ -54,6 +54,15 @@ fields! {
     }
 }
 
+/// The columns of a timeline that can be seen from outside the service.
+pub fn client_timeline(rows: &[Moment]) -> Table {
+    const SEEN: [&str; 7] = ["time", "rate", "mean", "p95", "p99", "within", "failed"];
+    let seen = |row: Record| {
+        row.iter().filter(|(name, _)| SEEN.contains(name)).map(|(name, own)| (name, own.clone())).collect()
+    };
+    Table::from_rows(rows.iter().map(moment).map(seen))
+}
+
 fields! {
     const DECISIONS, fn decision(change: &Change) {
         time: TIME => change.time, "When the count changed.";

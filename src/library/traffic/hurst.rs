@@ -219,5 +219,5 @@ fn self_similar(args: &Args) -> Result<Workload> {
         requests: level * each,
     });
     let spacing = spacing(args)?.unwrap_or(Spacing::Spread);
-    Ok(Workload::of(Source::Steps { steps: steps.collect(), spacing, grain: step }, duration))
+    Ok(Workload::of(Source::steps(steps.collect(), spacing, step), duration))
 }

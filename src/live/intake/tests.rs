@@ -13,6 +13,7 @@ use crate::engine::control::Overrides;
 use crate::ingest::traffic::line::Request;
 use crate::model::service::{Service, Slo};
 use crate::stats::distribution::Distribution;
+use crate::testing::assert_near;
 
 /// Not a whole second, so that no time looks coarse.
 const EPOCH: i64 = 1_800_000_000_000_000_001;
@@ -43,11 +44,6 @@ fn steady(meter: &mut Meter, from: f64, to: f64) {
     for time in ((from * 100.0) as u32..(to * 100.0) as u32).map(|tick| f64::from(tick) / 100.0) {
         meter.add(Some(&request(time, 0.005)), clock(time + 0.005));
     }
-}
-
-#[track_caller]
-fn assert_near(actual: Option<f64>, expected: f64, tolerance: f64) {
-    assert!(actual.is_some_and(|own| (own / expected - 1.0).abs() <= tolerance), "{actual:?} is not {expected}");
 }
 
 #[test]

@@ -7,7 +7,7 @@ use hyper::StatusCode;
 use indexmap::IndexMap;
 use jiff::{SignedDuration, Timestamp};
 
-use crate::engine::service::{Histogram, Scorecard, Summary, Tally};
+use crate::engine::service::{Histogram, Moment, Scorecard, Summary, Tally};
 use crate::model::service::Slo;
 use crate::model::workload::{NANOS_PER_SECOND, Nanos, seconds};
 
@@ -26,17 +26,6 @@ pub(super) enum End {
     Broken(String),
 }
 
-/// The requests that were due in a stretch of the run, and those that ended in it.
-pub struct Row {
-    pub time: f64,
-    pub rate: f64,
-    pub mean: Option<f64>,
-    pub p95: Option<f64>,
-    pub p99: Option<f64>,
-    pub within: Option<f64>,
-    pub failed: u64,
-}
-
 pub struct Outcome {
     pub clients: Summary,
     /// The seconds to the end of the workload or the last answer, whichever is later.
@@ -50,7 +39,8 @@ pub struct Outcome {
     pub redirects: u64,
     /// Why requests failed, the commonest first.
     pub causes: Vec<(String, u64)>,
-    pub timeline: Vec<Row>,
+    /// Only what a client can see is filled in, and `rate` is that at which requests fell due.
+    pub timeline: Vec<Moment>,
     pub log_fault: Option<io::Error>,
 }
 
@@ -71,7 +61,7 @@ pub(super) struct Book {
     due: Vec<u64>,
     /// Of the row after the last of `rows`; the last row of all also takes what ends after the workload.
     recent: Tally,
-    rows: Vec<Row>,
+    rows: Vec<Moment>,
     duration: Nanos,
     log: Option<BufWriter<File>>,
     log_fault: Option<io::Error>,
@@ -106,9 +96,7 @@ impl Book {
     fn close_rows(&mut self, count: usize) {
         while self.rows.len() < count {
             let start = self.rows.len() as Nanos * self.row_length;
-            let [p95, p99] = self.recent.latencies.percentiles([0.95, 0.99]);
-            let (mean, within, failed) = (self.recent.latencies.mean(), self.recent.within(), self.recent.failed);
-            self.rows.push(Row { time: seconds(start), rate: 0.0, mean, p95, p99, within, failed });
+            self.rows.push(Moment { time: seconds(start), ..Moment::default() }.with_answers(&self.recent));
             self.recent.clear();
         }
     }

@@ -17,7 +17,7 @@ use tokio::task::{JoinSet, LocalSet};
 use tokio::time::{sleep_until, timeout_at};
 
 use self::book::{Book, End};
-pub use self::book::{LATE, Outcome, Row};
+pub use self::book::{LATE, Outcome};
 use self::client::Client;
 pub use self::target::Target;
 use crate::diagnostic::{Diagnostic, Result};

@@ -11,6 +11,7 @@ use serde::de::DeserializeOwned;
 use super::program::Program;
 use super::{Count, Cpu, Scaler};
 use crate::diagnostic::{Diagnostic, Result};
+use crate::ingest::kubernetes::pod_cpu_request;
 use crate::watch::Watch;
 
 pub struct Target {
@@ -110,18 +111,6 @@ fn cpu(table: &str) -> Option<Cpu> {
     (!pods.is_empty()).then_some(Cpu { cores, measured: pods.len() as u32 })
 }
 
-/// The cores that a pod of `template` reserves, with its sidecars. A request that is not stated is the limit.
-fn cpu_request(template: &serde_json::Value) -> Option<f64> {
-    let cores = |part: &serde_json::Value| {
-        let text = ["requests", "limits"].iter().find_map(|kind| part["resources"][kind]["cpu"].as_str())?;
-        text.strip_suffix('m').map_or_else(|| text.parse().ok(), |own| own.parse().ok().map(|own: f64| own / 1e3))
-    };
-    let pod = &template["spec"];
-    let listed = |name: &str| pod[name].as_array().into_iter().flatten();
-    let sidecars = listed("initContainers").filter(|own| own["restartPolicy"] == "Always");
-    cores(pod).or_else(|| listed("containers").chain(sidecars).filter_map(cores).reduce(|sum, own| sum + own))
-}
-
 impl Kubectl {
     /// Finds the workload, and keeps to its context and namespace even if the user's current ones change.
     pub fn connect(target: &Target, timeout: Duration, watch: Watch) -> Result<Self> {
@@ -169,7 +158,7 @@ impl Scaler for Kubectl {
         let replicas =
             spec.replicas.ok_or_else(|| Diagnostic::error(format!("{} has no number of replicas", self.workload)))?;
         let count = Count {
-            cpu_request: cpu_request(&spec.template),
+            cpu_request: pod_cpu_request(&spec.template["spec"]),
             ..Count::new(replicas, status.ready_replicas.min(replicas))?
         };
         if !with_cpu || count.ready == 0 {

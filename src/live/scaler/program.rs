@@ -25,7 +25,12 @@ pub(super) struct Program {
 fn text(mut file: File) -> io::Result<String> {
     let mut bytes = vec![];
     file.rewind()?;
-    file.take(MOST_OUTPUT).read_to_end(&mut bytes)?;
+    if file.take(MOST_OUTPUT + 1).read_to_end(&mut bytes)? as u64 > MOST_OUTPUT {
+        return Err(io::Error::other(format!(
+            "its output is over the limit of {}",
+            Quantity::bytes(MOST_OUTPUT as f64)
+        )));
+    }
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 

@@ -100,6 +100,14 @@ impl Workload {
         (self.requests_between(from, to) + self.crowds.iter().map(sent).sum::<f64>()) / seconds(to - from)
     }
 
+    /// The most closed-loop users that are present at once.
+    pub fn most_users(&self) -> f64 {
+        let changes = self.crowds.iter().flat_map(|crowd| [(crowd.start, crowd.users), (crowd.end, -crowd.users)]);
+        let mut changes: Vec<(Nanos, f64)> = changes.collect();
+        changes.sort_by(|one, other| one.0.cmp(&other.0).then(one.1.total_cmp(&other.1)));
+        changes.iter().fold((0.0, 0.0), |(now, most), (_, change)| (now + change, f64::max(most, now + change))).1
+    }
+
     /// The longest time over which its sources give only a total: detail finer than this is not in the data.
     pub fn grain(&self) -> Nanos {
         self.lanes.iter().flatten().map(|piece| piece.source.grain()).max().unwrap_or(0)

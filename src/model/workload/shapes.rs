@@ -15,7 +15,7 @@ pub fn levels(levels: impl IntoIterator<Item = (f64, f64)>, spacing: Spacing) ->
             steps.push(Step { start, end, requests: rate * duration });
         }
     }
-    Workload::of(Source::Steps { steps, spacing, grain: 0 }, nanos(clock))
+    Workload::of(Source::steps(steps, spacing, 0), nanos(clock))
 }
 
 /// Levels that follow `rate`, which takes the share of `duration` that has passed.

@@ -43,17 +43,35 @@ impl Spacing {
 #[derive(Debug)]
 pub enum Source {
     /// The steps are in order, not empty, and do not overlap. `grain` is the interval of a measured series, else 0.
-    Steps { steps: Vec<Step>, spacing: Spacing, grain: Nanos },
+    /// `totals` has the requests up to the end of each step.
+    Steps { steps: Vec<Step>, totals: Vec<f64>, spacing: Spacing, grain: Nanos },
     /// Sorted times of single requests, each of which really came up to `blur` later.
     Log { times: Vec<Nanos>, blur: Nanos },
 }
 
+/// Up to this many steps are added one by one, which loses no digits to a difference of large totals.
+const FEW_STEPS: usize = 64;
+
 impl Source {
+    pub fn steps(steps: Vec<Step>, spacing: Spacing, grain: Nanos) -> Self {
+        let mut total = 0.0;
+        let add = |step: &Step| {
+            total += step.requests;
+            total
+        };
+        Self::Steps { totals: steps.iter().map(add).collect(), steps, spacing, grain }
+    }
+
     pub fn requests_between(&self, from: Nanos, to: Nanos) -> f64 {
         match self {
-            Self::Steps { steps, .. } => {
-                let later = &steps[steps.partition_point(|step| step.end <= from)..];
-                later.iter().take_while(|step| step.start < to).map(|step| step.clipped(from, to).requests).sum()
+            Self::Steps { steps, totals, .. } => {
+                let first = steps.partition_point(|step| step.end <= from);
+                let end = first + steps[first..].partition_point(|step| step.start < to);
+                let inside = |place: usize| steps[place].clipped(from, to).requests;
+                match end - first {
+                    ..=FEW_STEPS => (first..end).map(inside).sum(),
+                    _ => inside(first) + (totals[end - 2] - totals[first]) + inside(end - 1),
+                }
             }
             Self::Log { times, .. } => {
                 (times.partition_point(|time| *time < to) - times.partition_point(|time| *time < from)) as f64

@@ -3,9 +3,10 @@ use rand::RngExt;
 use super::network::{fit, think_time};
 use super::usl::Usl;
 use super::*;
-use crate::engine::queueing::tests::{assert_near, closed, network};
+use crate::engine::queueing::tests::{closed, network};
 use crate::model::network::{Load, Servers};
 use crate::stats::random::stream;
+use crate::testing::assert_near;
 
 fn point(users: u64, throughput: f64) -> LoadPoint {
     LoadPoint { users, throughput, response: None, utilization: vec![] }

@@ -1,4 +1,7 @@
-"""Runs each case in a folder of its own, with its memory capped."""
+"""Goes past each limit that the docs state, with memory capped, and expects a refusal that names it.
+
+Usage: python3 tests/limits/main.py PROGRAM [FILTER]
+"""
 
 import contextlib
 import re
@@ -52,7 +55,7 @@ def fault(program: Path, case: Case, folder: Path) -> str | None:
         process = subprocess.Popen(
             [program, *(url if argument == URL else argument for argument in case.arguments)],
             cwd=folder,
-            env=ENVIRONMENT,
+            env={**ENVIRONMENT, **case.environment},
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=errors,
@@ -77,7 +80,7 @@ def fault(program: Path, case: Case, folder: Path) -> str | None:
 
 def main() -> int:
     if len(sys.argv) not in (2, 3):
-        sys.exit("usage: limits.py PROGRAM [FILTER]")
+        sys.exit("usage: python3 tests/limits/main.py PROGRAM [FILTER]")
     program, wanted = Path(sys.argv[1]).resolve(), "".join(sys.argv[2:])
     topics = (language, spark, queueing, traffic, services)
     named = [(f"{topic.__name__}: {case.name}", case) for topic in topics for case in topic.CASES]
