@@ -13,17 +13,32 @@ use crate::units::Quantity;
 /// The environment variable that sets another limit.
 pub const SETTING: &str = "LOADLINE_MEMORY";
 /// Each thread reports its changes in lots of this many bytes, so that threads seldom contend.
-const LOT: i64 = 1 << 20;
+const LOT: u64 = 1 << 20;
 
 static MOST: AtomicI64 = AtomicI64::new(8_000_000_000);
 static HELD: AtomicI64 = AtomicI64::new(0);
 
 thread_local! {
-    static UNREPORTED: Cell<i64> = const { Cell::new(0) };
+    /// What this thread has taken, less what it has freed; and that figure when it last reported.
+    static OWN: Cell<i64> = const { Cell::new(0) };
+    static REPORTED: Cell<i64> = const { Cell::new(0) };
 }
 
 pub fn set_limit(bytes: f64) {
     MOST.store(bytes.min(1e18) as i64, Relaxed);
+}
+
+/// The bytes that this thread has taken, less those that it has freed.
+#[inline]
+pub fn taken_here() -> i64 {
+    OWN.get()
+}
+
+/// False in a program that has another allocator.
+pub fn is_counted() -> bool {
+    let before = taken_here();
+    let _probe = std::hint::black_box(Box::new(0u8));
+    taken_here() != before
 }
 
 /// Fails while more than the limit is held. Work that checks this ends with an error, and frees what it took.
@@ -50,19 +65,21 @@ fn stop(message: std::fmt::Arguments) -> ! {
 
 #[inline]
 fn count(change: i64) {
-    let own = UNREPORTED.get().saturating_add(change);
-    UNREPORTED.set(if own.abs() < LOT { own } else { report(own) });
+    let own = OWN.get().saturating_add(change);
+    OWN.set(own);
+    if own.abs_diff(REPORTED.get()) >= LOT {
+        report(own.saturating_sub(REPORTED.replace(own)));
+    }
 }
 
 /// Ends the program at half as much again as the limit, for work that grows too fast to be checked on.
 #[cold]
-fn report(change: i64) -> i64 {
+fn report(change: i64) {
     let (held, most) = (HELD.fetch_add(change, Relaxed).saturating_add(change), MOST.load(Relaxed));
     if change > 0 && held > most + most / 2 {
         let gigabytes = most as f64 / 1e9;
         stop(format_args!("error: this needs more than the limit of {gigabytes}GB of memory; `{SETTING}` raises it\n"));
     }
-    0
 }
 
 #[inline]
@@ -74,7 +91,8 @@ fn granted(block: *mut u8) -> *mut u8 {
 }
 
 /// The program's allocator: mimalloc, with a count of the bytes held. A program that makes it its
-/// `#[global_allocator]` gets the limit on memory too, and ends with status 2 if it cannot be kept.
+/// `#[global_allocator]` gets the limit of 8 GB too, and ends with status 2 if that cannot be kept. Under another
+/// allocator, a script's texts are limited to 10 MB and its arrays to 10 million items, and long arrays are slower.
 pub struct Allocator;
 
 // SAFETY: every call goes to mimalloc unchanged, and nothing else here allocates or unwinds.

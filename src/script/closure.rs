@@ -6,6 +6,7 @@ use std::sync::{Arc, Weak};
 use rhai::{Dynamic, FnPtr, NativeCallContext, NativeCallContextStore, Position};
 
 use super::convert::{as_number, private_copy, to_script};
+use super::limits;
 use super::runtime::Runtime;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::library::{Closure, Value};
@@ -45,7 +46,8 @@ impl ScriptClosure {
         let context = self.context.create_context(runtime.engine());
         let copies: Vec<Dynamic> = self.captures.iter().map(|capture| capture.clone().into_shared()).collect();
         let arguments: Vec<Dynamic> = copies.iter().cloned().chain(arguments.into_iter().map(to_script)).collect();
-        let result = self.function.call_raw(&context, this, arguments).map_err(|error| runtime.diagnose(*error))?;
+        let result = limits::metered(limits::SCRIPT_BYTES, || self.function.call_raw(&context, this, arguments))
+            .map_err(|error| runtime.diagnose(*error))?;
         // A change to a private copy would be lost without a word.
         if !self.captures.iter().zip(copies).all(|(before, after)| is_unchanged(before, &after.flatten())) {
             let problem = Diagnostic::error("this closure changes a variable from outside it")

@@ -45,8 +45,8 @@ impl Registrar<'_> {
         let runtime = self.runtime.clone();
         self.engine.register_raw_fn(name, types, move |context, arguments| {
             let runtime = runtime.upgrade().ok_or("the script has ended")?;
-            let result =
-                policy::check_overdue().and_then(|()| run(Call { runtime: &runtime, context: &context, arguments }));
+            let result = policy::check_overdue()
+                .and_then(|()| limits::unmetered(|| run(Call { runtime: &runtime, context: &context, arguments })));
             result.map_err(|problem| raise(runtime.locate(problem, context.call_position())))
         });
     }
@@ -60,7 +60,9 @@ pub fn build(runtime: &Arc<Runtime>) -> Engine {
     limits::set(&mut engine);
     engine.set_module_resolver(modules::Resolver(Arc::downgrade(runtime)));
     let watch = runtime.context.watch.clone();
-    engine.on_progress(move |_| watch.check().and_then(|()| policy::spend_step()).err().map(Dynamic::from));
+    engine.on_progress(move |_| {
+        watch.check().and_then(|()| limits::check_memory()).and_then(|()| policy::spend_step()).err().map(Dynamic::from)
+    });
     let (printer, debugger) = (Arc::clone(&runtime.listener), Arc::clone(&runtime.listener));
     engine.on_print(move |text| printer.note(text)).on_debug(move |text, _, _| debugger.note(text));
     let mut registrar = Registrar { engine: &mut engine, runtime: Arc::downgrade(runtime) };

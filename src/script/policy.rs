@@ -9,6 +9,7 @@ use rhai::{AST, Caches, Dynamic, EvalContext, Module, Scope};
 
 use super::closure::ScriptClosure;
 use super::convert::{Origin, to_map, to_script};
+use super::limits;
 use super::modules::read_script;
 use super::runtime::Runtime;
 use crate::diagnostic::{Diagnostic, Result, Source, Span};
@@ -65,7 +66,7 @@ pub fn forbid(function: &str) -> Result<()> {
 
 fn confined<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     let outer = STEPS_LEFT.replace(Some(MOST_STEPS));
-    let result = work();
+    let result = limits::metered(limits::POLICY_BYTES, work);
     STEPS_LEFT.set(outer);
     result
 }

@@ -5,6 +5,7 @@ use std::sync::{Arc, PoisonError};
 use rhai::{AST, Dynamic, Scope};
 
 use super::convert::{Origin, private_copy, to_script};
+use super::limits;
 use super::runtime::Runtime;
 use super::sources::LAST;
 use crate::diagnostic::{Result, Source};
@@ -61,8 +62,9 @@ impl Session {
         let runtime = &self.runtime;
         let ast = self.earlier.merge(&runtime.checked(source, &self.scope, &self.earlier, settings)?);
         *runtime.settings.lock().unwrap_or_else(PoisonError::into_inner) = settings.to_vec();
+        let script = || runtime.engine().eval_ast_with_scope(&mut self.scope, &ast);
         let result: Dynamic =
-            runtime.engine().eval_ast_with_scope(&mut self.scope, &ast).map_err(|error| runtime.diagnose(*error))?;
+            limits::metered(limits::SCRIPT_BYTES, script).map_err(|error| runtime.diagnose(*error))?;
         let imports = ast.statements().iter().filter(|statement| matches!(statement, rhai::Stmt::Import(..))).cloned();
         self.earlier = AST::new(imports, Arc::clone(ast.shared_lib()));
         self.scope = self.scope.clone_visible();

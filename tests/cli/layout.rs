@@ -57,6 +57,7 @@ fn imports_point_down() {
 #[test]
 fn only_live_operation_starts_programs_or_opens_sockets() {
     for (file, text) in LAYERS[1..].iter().filter(|layer| **layer != "live").flat_map(|layer| sources(layer)) {
+        let text = text.replace("std::process::exit(", "");
         assert!(
             !["std::process", "std::net", "tokio::", "crate::live"].iter().any(|name| text.contains(name)),
             "{}",

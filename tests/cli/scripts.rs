@@ -119,7 +119,7 @@ fn a_script_imports_only_scripts() {
 fn runaway_scripts_are_stopped() {
     for (text, cause) in [
         ("fn again(n) { again(n + 1) } again(0);", "nested past the limit"),
-        ("let s = \"ab\"; loop { s += s; }", "too large"),
+        ("let s = \"ab\"; loop { s += s; }", "limit of 1GB"),
         ("fn again() { sweep(#{ a: [1, 2] }, |p| again()) } again();", "nested past the limit"),
         ("let t = table([#{ a: 1 }]); loop { t = table([#{ a: t }]); }", "256 levels"),
         ("sleep(100);", "cannot `sleep`"),

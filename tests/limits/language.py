@@ -6,6 +6,7 @@ USES = {f"{at}.plan": f'use "{at + 1}.plan"' for at in range(65)} | {"65.plan": 
 IMPORTS = {f"m{at}.rhai": f'import "m{at + 1}" as m;' for at in range(17)} | {"m17.rhai": ""}
 ENDLESS_POLICY = 'simulate(service(time: 1ms), constant(1/s, duration: 1min), policy("endless.rhai"))'
 SLOW_POLICY = 'fn decide(now) { let text = "x"; text.pad(9_000_000, "x"); loop { text.to_upper(); } }'
+GREEDY_POLICY = 'fn decide(now) { let text = "x"; loop { text += text; } }'
 RANGES = each("let a@ = range(@, 999_999)\n", 400, "")
 TEXTS = 'let a0 = "x"\n' + each("let a^ = a@ + a@\n", 23, "") + f'show [{each("a23", 1000)}] + "y"'
 
@@ -30,9 +31,11 @@ CASES = [
     plan("steps of a decision", "1,000,000", f"show {ENDLESS_POLICY}", {"endless.rhai": "fn decide(now) { loop {} }"}),
     script("nested calls", "limit of 64", "fn down(n) { if n > 0 { down(n - 1) } } down(65);"),
     script("nested imports", "limit of 16", 'import "m0" as m;', IMPORTS),
-    script("a string", "10MB", 'let text = "x"; for i in 0..24 { text += text; }'),
-    script("an array", "10 million", "let items = []; items.pad(10_000_001, 0);"),
-    script("a map", "1 million", "let map = #{ a: 1 }; for i in 0..20 { map = #{ a: map, b: map }; }"),
+    script("a growing string", "limit of 1GB", 'let text = "x"; loop { text += text; }'),
+    script("a growing map", "limit of 1GB", "let map = #{ a: 1 }; loop { map = #{ a: map, b: map }; }"),
+    script("a padded string", "10MB", 'let text = ""; text.pad(10_000_001, "x");'),
+    script("a padded array", "10 million", "let items = []; items.pad(10_000_001, 0);"),
+    plan("values of a decision", "limit of 100MB", f"show {ENDLESS_POLICY}", {"endless.rhai": GREEDY_POLICY}),
     script("text that replaces", "10MB", 'let text = "x"; text.pad(100_000, "x"); text.replace("x", text);'),
     script("nested arrays", "256 levels", "let list = []; loop { list = [list]; }"),
     script("nested closures", "256 levels", "let f = || 1; loop { let g = f; f = || g.call(); }"),

@@ -228,3 +228,19 @@ fn one_answer_from_a_corner_equals_that_of_the_whole_curve() {
     }
     assert!(corners >= 15, "{corners}");
 }
+
+#[test]
+fn a_long_curve_agrees_with_its_points_alone_and_with_the_laws() {
+    let classes: [(Load, &[f64]); 2] = [(closed(1, 2.0), &[0.02, 0.004, 0.01]), (closed(1, 1.0), &[0.01, 0.006, 0.0])];
+    let network = network(&[4, 1, 2], &classes);
+    let populations: Vec<Vec<u64>> = (0..400).chain([7, 390]).map(|users| vec![users, 1 + users / 2]).collect();
+    let all = curve(&network, &populations, Some(Method::Exact), &Watch::default()).unwrap();
+    for (population, found) in populations.iter().zip(&all).step_by(13).chain(populations.iter().zip(&all).skip(400)) {
+        let alone = solve(&network, population, Some(Method::Exact), &Watch::default()).unwrap();
+        for class in (0..2).filter(|class| population[*class] > 0) {
+            let cycle = found.response(class) + network.classes[class].think();
+            assert_near(found.throughput[class] * cycle, population[class] as f64, 1e-9);
+            assert_near(found.response(class), alone.response(class), 1e-9);
+        }
+    }
+}

@@ -7,7 +7,6 @@ use crate::model::app::Stage;
 const FEW_LAUNCHES: usize = 20;
 const MOST_POOLS: usize = 100;
 
-/// In the order that they count within one millisecond.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Change {
     TaskEnds,
@@ -35,16 +34,18 @@ pub(super) fn weigh(nodes: &[Node], stages: &mut [Stage]) {
     }
     changes.sort_unstable();
     let (mut running, mut waiting, mut ratios) = (vec![0.0f64; pools], vec![0; pools], vec![vec![]; pools]);
-    for (_, change, pool) in changes {
-        match change {
-            Change::TaskEnds => running[pool] -= 1.0,
-            Change::StageWaits => waiting[pool] += 1,
-            Change::StageIsLaunched => waiting[pool] -= 1,
-            Change::TaskStarts => {
-                let rivals = (0..pools).filter(|other| *other != pool && waiting[*other] > 0 && running[*other] > 0.0);
-                ratios[pool].extend(rivals.map(|other| running[pool] / running[other]).reduce(f64::max));
-                running[pool] += 1.0;
+    for moment in changes.chunk_by(|one, next| one.0 == next.0) {
+        for &(_, change, pool) in moment {
+            match change {
+                Change::TaskStarts => running[pool] += 1.0,
+                Change::TaskEnds => running[pool] -= 1.0,
+                Change::StageWaits => waiting[pool] += 1,
+                Change::StageIsLaunched => waiting[pool] -= 1,
             }
+        }
+        for &(_, _, pool) in moment.iter().filter(|own| own.1 == Change::TaskStarts) {
+            let rivals = (0..pools).filter(|other| *other != pool && waiting[*other] > 0 && running[*other] > 0.0);
+            ratios[pool].extend(rivals.map(|other| (running[pool] - 1.0) / running[other]).reduce(f64::max));
         }
     }
     let weight = |ratios: &mut Vec<f64>| match ratios.len() {

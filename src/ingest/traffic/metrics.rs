@@ -1,9 +1,12 @@
 //! Replies of Prometheus and CloudWatch.
 
-use std::io::{BufReader, Read};
+use std::io::Read;
 use std::path::Path;
 
+use indexmap::IndexMap;
+use serde::Deserialize;
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::dates::{DateOrder, Instant, from_epoch, parse_time};
 use super::{Options, Series, Unit};
@@ -21,35 +24,49 @@ fn items(list: &Value) -> &[Value] {
     list.as_array().map_or(&[], Vec::as_slice)
 }
 
-/// A point, unless its value is missing or no amount of anything.
-fn point(time: &Value, value: &Value, options: &Options) -> Option<(Instant, f64)> {
-    let time = match time.as_str() {
-        Some(text) => parse_time(text, DateOrder::DayFirst, options.zone.as_ref()),
-        None => time.as_f64().and_then(|seconds| {
+/// A point, unless its value is missing or no amount of anything. Both are JSON, with or without quotes.
+fn point(time: &str, value: &str, options: &Options) -> Option<(Instant, f64)> {
+    let time = match time.strip_prefix('"') {
+        Some(text) => parse_time(text.trim_end_matches('"'), DateOrder::DayFirst, options.zone.as_ref()),
+        None => time.parse().ok().and_then(|seconds| {
             from_epoch(seconds).or((0.0..1e8).contains(&seconds).then_some((seconds * 1e9) as i64))
         }),
     };
-    let value = value.as_f64().or_else(|| value.as_str()?.parse().ok());
-    time.zip(value.filter(|value| (0.0..1e18).contains(value)))
+    time.zip(value.trim_matches('"').parse().ok().filter(|value| (0.0..1e18).contains(value)))
 }
 
-fn prometheus(result: &Value, options: &Options) -> Series {
-    let metric = result["metric"]["__name__"].as_str().unwrap_or_default();
-    let labels = result["metric"].as_object().into_iter().flatten().filter(|(key, _)| *key != "__name__");
-    let labels: Vec<(&String, &str)> = labels.map(|(key, value)| (key, value.as_str().unwrap_or_default())).collect();
-    let pairs: Vec<String> = labels.iter().map(|(key, value)| format!("{key}={value}")).collect();
+/// A reply to a range query, with or without its envelope. Its points are left as text, as they can be millions.
+#[derive(Deserialize)]
+struct Matrix<'a> {
+    #[serde(borrow)]
+    data: Option<Box<Matrix<'a>>>,
+    #[serde(borrow, default)]
+    result: Vec<Range<'a>>,
+}
+
+#[derive(Deserialize)]
+struct Range<'a> {
+    #[serde(default)]
+    metric: IndexMap<String, String>,
+    #[serde(borrow)]
+    values: Vec<(&'a RawValue, &'a RawValue)>,
+}
+
+fn prometheus(mut range: Range, options: &Options) -> Series {
+    let metric = range.metric.shift_remove("__name__").unwrap_or_default();
+    let pairs: Vec<String> = range.metric.iter().map(|(key, value)| format!("{key}={value}")).collect();
     // `rate` drops the metric's name, so a name like this is that of a raw counter.
     let is_counter = (metric.ends_with("_total") || metric.ends_with("_count")) && !metric.contains(':');
     Series {
         name: format!("{metric}{{{}}}", pairs.join(",")),
         labels: pairs
             .into_iter()
-            .chain(labels.iter().map(|(_, value)| (*value).to_owned()))
-            .chain([metric.to_owned()])
-            .filter(|label| !label.is_empty())
+            .chain(range.metric.into_values())
+            .chain([metric])
+            .filter(|own| !own.is_empty())
             .collect(),
         unit: if is_counter { Unit::Cumulative } else { Unit::Per(1.0) },
-        points: items(&result["values"]).iter().filter_map(|pair| point(&pair[0], &pair[1], options)).collect(),
+        points: range.values.iter().filter_map(|(time, value)| point(time.get(), value.get(), options)).collect(),
     }
 }
 
@@ -71,7 +88,10 @@ fn statistics(path: &Path, reply: &Value, options: &Options) -> Result<Series> {
         return Err(Diagnostic::unreadable(path, format!("its datapoints have no `{statistic}`"))
             .help(format!("ask CloudWatch again with `--statistics {statistic}`")));
     }
-    let points = points.iter().filter_map(|own| point(&own["Timestamp"], &own[statistic], options)).collect();
+    let points = points
+        .iter()
+        .filter_map(|own| point(&own["Timestamp"].to_string(), &own[statistic].to_string(), options))
+        .collect();
     Ok(Series { name: label(reply), labels: vec![], unit, points })
 }
 
@@ -81,25 +101,33 @@ fn metric_data(result: &Value, options: &Options) -> Series {
         name: label(result),
         labels: result["Id"].as_str().map(str::to_owned).into_iter().collect(),
         unit: if label(result).contains("Utilization") { Unit::Percent } else { Unit::Count },
-        points: pairs.filter_map(|(time, value)| point(time, value, options)).collect(),
+        points: pairs.filter_map(|(time, value)| point(&time.to_string(), &value.to_string(), options)).collect(),
     }
 }
 
 /// The format and the series.
 pub(super) fn read(path: &Path, text: impl Read, options: &Options) -> Result<(&'static str, Vec<Series>)> {
-    let mut text = BufReader::new(text.take(MOST_BYTES));
-    let reply: Value = serde_json::from_reader(&mut text).map_err(|cause| match text.get_ref().limit() {
-        0 => Diagnostic::unreadable(
-            path,
-            format!("it is over the limit of {} for JSON", Quantity::bytes(MOST_BYTES as f64)),
-        ),
-        _ => Diagnostic::unreadable(path, format!("it is neither an access log nor one JSON reply ({cause})")),
+    let mut bytes = vec![];
+    text.take(MOST_BYTES + 1).read_to_end(&mut bytes).map_err(|cause| Diagnostic::unreadable(path, cause))?;
+    if bytes.len() as u64 > MOST_BYTES {
+        let limit = Quantity::bytes(MOST_BYTES as f64);
+        return Err(Diagnostic::unreadable(path, format!("it is over the limit of {limit} for JSON")));
+    }
+    let ranges = serde_json::from_slice(&bytes).map(|own: Matrix| own.data.map_or(own.result, |data| data.result));
+    let fault = match ranges {
+        Ok(ranges) if !ranges.is_empty() => {
+            return Ok(("prometheus", ranges.into_iter().map(|range| prometheus(range, options)).collect()));
+        }
+        other => other.err(),
+    };
+    let reply: Value = serde_json::from_slice(&bytes).map_err(|cause| {
+        Diagnostic::unreadable(path, format!("it is neither an access log nor one JSON reply ({cause})"))
     })?;
     let data = if reply["data"].is_object() { &reply["data"] } else { &reply };
     if let Some(error) = reply["error"].as_str() {
         Err(Diagnostic::unreadable(path, format!("it is an error from Prometheus: {}", super::shown(error))))
     } else if data["resultType"] == "matrix" {
-        Ok(("prometheus", items(&data["result"]).iter().map(|result| prometheus(result, options)).collect()))
+        fault.map_or(Ok(("prometheus", vec![])), |cause| Err(Diagnostic::unreadable(path, cause)))
     } else if data["resultType"].is_string() {
         Err(Diagnostic::unreadable(path, "it holds the values of a single instant")
             .help("ask Prometheus at `/api/v1/query_range`, with `start`, `end` and `step`"))

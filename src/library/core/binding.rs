@@ -45,7 +45,11 @@ fn open_places(function: &Function, arguments: &[Argument]) -> impl Iterator<Ite
 pub(super) fn may_fit(function: &Function, arguments: &[Argument]) -> bool {
     let mut open = open_places(function, arguments);
     arguments.iter().filter(|argument| argument.name.is_none()).all(|Argument { value, .. }| {
-        open.next().is_some_and(|param| matches!(value, Value::Nothing) || param.kind.admits(value))
+        open.next().is_some_and(|param| match (param.kind, value) {
+            (_, Value::Nothing) => true,
+            (Type::List(item), Value::List(items)) => items.first().is_none_or(|first| item.admits(first)),
+            (kind, _) => kind.admits(value),
+        })
     })
 }
 

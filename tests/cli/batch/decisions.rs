@@ -162,10 +162,10 @@ fn the_weights_of_pools_are_read_from_their_shares() {
         log.now = 0.0;
         log = log.custom(&own, |log, _| {
             for (index, core) in cores.clone().cycle().take(own.times.len()).enumerate() {
-                let start = (index / cores.len()) as f64 * 10.0 + core as f64 / 100.0;
+                let start = (index / cores.len()) as f64 * 10.0;
                 log.attempt(index, core, (start, start + 10.0), "Success", &own);
             }
-            100.2
+            100.0
         });
     }
     let imported = Folder::with("log", log.text()).run(&["import", "log"]);

@@ -8,6 +8,7 @@ use crate::watch::Progress;
 const TERMS_PER_CHECK: usize = 1 << 16;
 
 /// The shape of a series. It is stored in rows along the largest class.
+#[derive(Clone)]
 pub struct Lattice<'a> {
     /// The classes that have users, largest first, each with its users + 1 and its stride.
     axes: Vec<Axis>,
@@ -43,10 +44,6 @@ impl<'a> Lattice<'a> {
 
     pub fn place(&self, population: &[u64]) -> usize {
         self.axes.iter().map(|axis| (population[axis.class] - self.origin[axis.class]) as usize * axis.stride).sum()
-    }
-
-    pub fn is_corner(&self) -> bool {
-        self.origin.iter().any(|users| *users > 0)
     }
 
     /// The terms of a series of the shape `outer` that lie in this one.
