@@ -251,7 +251,7 @@ GENERAL = [
     on_list("all", "all(xs >= 0s)"),
     on_list("concat", "len(concat([xs, xs]))"),
     on_list("add", "sum(add(xs, xs))"),
-    *[calls(name, lambda at, name=name: f"{name}({at} / 7)") for name in ("ceil", "floor", "round", "abs", "percent")],  # type: ignore[misc]
+    *[calls(name, f"{name}({{}} / 7)".format) for name in ("ceil", "floor", "round", "abs", "percent")],
     looped("Rhai's `push`", "xs.push(i * 1s)"),
     looped("Rhai's `push` of maps", "xs.push(#{ at: i })"),
 ]  # fmt: skip

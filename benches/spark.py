@@ -1,6 +1,6 @@
 """Times reading event logs beside DuckDB, and replaying a million tasks.
 
-Usage: spark.py [LOG]. LOG is a plain event log of about 1 GB, to read in place of a synthetic one.
+Usage: spark.py [LOG]. LOG is a plain event log of about 1 GB, to read as well.
 DuckDB is timed round its query alone, and loadline as a whole process.
 """
 
@@ -9,7 +9,7 @@ import os
 import sys
 from pathlib import Path
 
-from harness import LOADLINE, measure, report, run_plan, threads
+from harness import LOADLINE, PROJECT, generated, measure, report, run_plan, threads
 from inputs import event_log
 
 DUCKDB = """
@@ -26,16 +26,16 @@ print(time.perf_counter() - start, tasks)
 """
 
 
-def reading(path: Path) -> None:
+def reading(path: Path, what: str) -> None:
     size = path.stat().st_size / 1e6
     for count in sorted({1, os.cpu_count() or 1}):
-        ours = measure([LOADLINE, "inspect", path, "--json"], env=threads(count))
-        runs = [measure([sys.executable, "-c", DUCKDB, path, count], runs=1).stdout.split() for _ in range(3)]
+        ours = measure([LOADLINE, "inspect", path, "--json"], runs=5, env=threads(count))
+        runs = [measure([sys.executable, "-c", DUCKDB, path, count], runs=1).stdout.split() for _ in range(5)]
         peer = min(float(seconds) for seconds, _ in runs)
         if int(runs[0][1]) != json.loads(ours.stdout)["tasks_ended"]:
             raise SystemExit("DuckDB and loadline count different tasks")
         figure = f"{size / ours.wall:.0f} MB/s, {peer / ours.wall:.1f} times DuckDB's {size / peer:.0f} MB/s"
-        report(f"read a {size:.0f} MB event log, {count} threads", figure, "2 times", peer >= 2 * ours.wall)
+        report(f"read a {size:.0f} MB log of {what}, {count} thread{'s' * (count > 1)}", figure, "2 times", peer >= 2 * ours.wall)
         report("memory for that", f"{ours.peak_mb:.0f} MB", "150 MB", ours.peak_mb < 150)
 
 
@@ -48,9 +48,21 @@ def replaying() -> None:
     report("memory for a million tasks", f"{read.peak_mb:.0f} MB")
 
 
+def repeated_jobs() -> Path | None:
+    """1 GB of a real Spark 4 run's short jobs, over and over, if the measuring data is beside the checkout."""
+    shared = PROJECT.parent / "shared"
+    small = next(shared.glob("data/spark/codecs/4.*/plain/*"), None)
+    if small is None:
+        return None
+    script = shared / "tools/big_spark_log.py"
+    return generated("repeated-jobs.log", lambda path: measure([sys.executable, script, small, path, 1000], runs=1))
+
+
 def main() -> None:
-    given = [Path(word) for word in sys.argv[1:] if Path(word).is_file()]
-    reading(given[0] if given else event_log(300_000))
+    given = next((Path(word) for word in sys.argv[1:] if Path(word).is_file()), None)
+    for what, path in [("your own", given), ("large stages", event_log(300_000)), ("short jobs", repeated_jobs())]:
+        if path:
+            reading(path, what)
     replaying()
 
 
