@@ -103,8 +103,21 @@ fn infer(args: &Args, logged: &Logged, context: &Context) -> Result<(u32, Vec<f6
             return Err(unknown("this log cannot show how many requests a replica serves at once"));
         }
         None => match fit::workers(served) {
-            Workers { count, is_certain: true } => count,
-            _ => return Err(unknown("no replica in this log was full, so it cannot show how many it serves at once")),
+            Workers { count, is_certain: true } => {
+                let warning = Diagnostic::warning(format!(
+                    "the log's queueing shows {} in each replica",
+                    counted(count, "worker")
+                ));
+                context.warn(
+                    warning.at(&["log"], "").help(format!("if that is how it is set up, add `workers: {count}`")),
+                );
+                count
+            }
+            _ => {
+                return Err(unknown(
+                    "no replica in this log was clearly full, so it cannot show how many it serves at once",
+                ));
+            }
         },
     };
     if !is_exact {

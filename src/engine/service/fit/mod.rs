@@ -3,10 +3,12 @@
 mod matching;
 mod reconstruct;
 mod roster;
+mod workers;
 
 pub use matching::match_latencies;
-pub use reconstruct::{Workers, reconstruct, workers};
+pub use reconstruct::reconstruct;
 pub use roster::{Roster, replay};
+pub use workers::{Workers, workers};
 
 /// At most `most` values with the shape and mean of `values`: the means of equal shares of them in order.
 pub fn condensed(mut values: Vec<f64>, most: usize) -> Vec<f64> {
