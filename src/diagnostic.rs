@@ -118,6 +118,10 @@ impl Diagnostic {
         Self::error(format!("cannot read `{}`: {cause}", path.display()))
     }
 
+    pub(crate) fn unwritable(path: &Path, cause: impl Display) -> Self {
+        Self::error(format!("cannot write `{}`: {cause}", path.display()))
+    }
+
     pub(crate) fn help(mut self, help: impl Into<String>) -> Self {
         self.help = Some(help.into());
         self

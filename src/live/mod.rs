@@ -17,11 +17,7 @@ pub fn create(path: &Path) -> Result<File> {
             Diagnostic::error(format!("`{}` already exists", path.display())).help("remove it, or choose another name")
         );
     }
-    File::create(path).map_err(|cause| unwritable(path, &cause))
-}
-
-fn unwritable(path: &Path, cause: &std::io::Error) -> Diagnostic {
-    Diagnostic::error(format!("cannot write `{}`: {cause}", path.display()))
+    File::create(path).map_err(|cause| Diagnostic::unwritable(path, cause))
 }
 
 fn runtime() -> Result<tokio::runtime::Runtime> {

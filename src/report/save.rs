@@ -31,7 +31,7 @@ pub fn write_whole(path: &Path, content: &[u8]) -> Result<()> {
     write().map_err(|cause| {
         let is_missing = cause.kind() == io::ErrorKind::NotFound;
         let cause = if is_missing { "its folder does not exist".to_owned() } else { cause.kind().to_string() };
-        Diagnostic::error(format!("cannot write `{}`: {cause}", path.display()))
+        Diagnostic::unwritable(path, cause)
     })
 }
 

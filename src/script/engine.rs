@@ -93,7 +93,7 @@ fn register_values(registrar: &mut Registrar) {
         registrar.add(name, &[kind], |call| Ok(as_text(call.arguments[0]).into()));
     }
     for name in ["print", "debug"] {
-        registrar.add(name, &[FLOAT], |call| call.value(0).map(|_| as_text(call.arguments[0]).into()));
+        registrar.add(name, &[FLOAT], |call| call.value(0).map(|_| call.arguments[0].to_string().into()));
         registrar.add(name, &[ANY], |call| Ok(as_text(call.arguments[0]).into()));
     }
     // Rhai reads `x.name` through the indexer when a type has no such property.

@@ -5,7 +5,7 @@ use std::cell::Cell;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
-use rhai::{AST, Caches, Dynamic, EvalContext, Module, Scope};
+use rhai::{AST, Caches, Dynamic, EvalAltResult, EvalContext, Module, Scope};
 
 use super::closure::ScriptClosure;
 use super::convert::{Origin, to_map, to_script};
@@ -15,6 +15,8 @@ use super::runtime::Runtime;
 use crate::diagnostic::{Diagnostic, Result, Source, Span};
 use crate::library::{Decide, Host, PolicyCode, Record, Value, stdlib};
 
+/// The functions of a policy that loadline calls.
+const CALLED: [&str; 4] = ["decide", "start", "params", "period"];
 const MOST_STEPS: u32 = 1_000_000;
 const STEPS_BETWEEN_CLOCKS: u32 = 500;
 const LONGEST_DECISION: Duration = Duration::from_secs(10);
@@ -87,7 +89,10 @@ impl File {
         global.lib.push(Arc::clone(&self.module));
         let mut context = EvalContext::new(engine, &mut global, caches, &mut scope, None);
         confined(|| {
-            context.call_fn_raw(name, true, true, this_and_arguments).map_err(|error| self.runtime.diagnose(*error))
+            context.call_fn_raw(name, true, true, this_and_arguments).or_else(|error| match error.unwrap_inner() {
+                EvalAltResult::Exit(value, _) => Ok(value.clone()),
+                _ => Err(self.runtime.diagnose(*error)),
+            })
         })
     }
 
@@ -154,6 +159,11 @@ impl Host for Weak<Runtime> {
         };
         let module = confined(|| {
             let ast = runtime.checked(&source, &Scope::new(), &AST::empty(), &[])?;
+            if let Some(hidden) = ast.iter_functions().find(|own| own.access.is_private() && CALLED.contains(&own.name))
+            {
+                let problem = format!("`{}` in `{}` is private, so it cannot be called", hidden.name, source.name);
+                return Err(Diagnostic::error(problem).help("take `private` away"));
+            }
             Module::eval_ast_as_new(Scope::new(), &ast, runtime.engine()).map_err(|error| runtime.diagnose(*error))
         })?;
         let file = File { runtime, source, module: module.into() };

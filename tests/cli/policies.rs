@@ -50,3 +50,10 @@ fn a_bad_policy_stops_the_run_with_its_line_and_the_simulated_time() {
         }
     }
 }
+
+#[test]
+fn a_private_hook_is_refused_and_exit_answers() {
+    let run = |code: &str| Folder::with("p.rhai", code).plan(&format!("{RUN})).decisions.replicas[0]"));
+    run("private fn start() { this.n = 3; } fn decide(now) { 2 }").refused("`start` in `p.rhai` is private");
+    assert_eq!(run("private fn seven() { exit(7) } fn decide(now) { seven(); 2 }").shown(), [json!(7)]);
+}

@@ -3,28 +3,41 @@
 use super::{Control, Controller, Decision, Deployment, Observation};
 use crate::diagnostic::Result;
 
-/// Gathers observations until its period is over, and repeats its last decision until then.
+/// Gathers observations until a period is over.
+pub(super) struct Pace {
+    period: f64,
+    unseen: Option<Observation>,
+}
+
+impl Pace {
+    pub fn new(period: f64) -> Self {
+        Self { period, unseen: None }
+    }
+
+    /// The whole period, if `now` ends it.
+    pub fn add(&mut self, now: &Observation) -> Option<Observation> {
+        self.unseen = Some(self.unseen.map_or(*now, |earlier| earlier.followed_by(now)));
+        self.unseen.take_if(|seen| seen.interval + now.interval / 2.0 >= self.period || now.interval == 0.0)
+    }
+}
+
+/// Repeats its last decision until its period is over.
 pub(super) struct Paced {
     control: Box<dyn Control>,
-    period: f64,
-    /// What has been observed since its last decision.
-    unseen: Option<Observation>,
+    pace: Pace,
     last: Option<Decision>,
 }
 
 impl Paced {
     pub fn start(controller: &dyn Controller, deployment: &Deployment) -> Result<Self> {
-        Ok(Self { control: controller.start(deployment)?, period: controller.period(), unseen: None, last: None })
+        Ok(Self { control: controller.start(deployment)?, pace: Pace::new(controller.period()), last: None })
     }
 }
 
 impl Control for Paced {
     fn decide(&mut self, now: &Observation) -> Result<Decision> {
-        let seen = self.unseen.take().map_or(*now, |earlier| earlier.followed_by(now));
-        if seen.interval + now.interval / 2.0 >= self.period || now.interval == 0.0 {
+        if let Some(seen) = self.pace.add(now) {
             self.last = Some(self.control.decide(&seen)?);
-        } else {
-            self.unseen = Some(seen);
         }
         let waiting = || Decision { replicas: now.replicas, reason: "a controller has yet to decide".into() };
         Ok(self.last.clone().unwrap_or_else(waiting))

@@ -2,13 +2,14 @@
 
 use std::collections::VecDeque;
 
-use super::paced::Paced;
+use super::paced::Pace;
 use super::{Control, Controller, Decision, Deployment, Observation};
 use crate::diagnostic::Result;
 use crate::watch::Watch;
 
-/// A longer time between two rows is a gap, in which nothing is known.
 const MOST_DECISIONS_A_ROW: f64 = 240.0;
+/// Two spans of time are unlike if one is this many times the other.
+const UNLIKE: f64 = 1.5;
 
 /// What the controller decided at one row.
 #[derive(Clone, Debug)]
@@ -22,6 +23,9 @@ pub struct Previewer {
     control: Box<dyn Control>,
     deployment: Deployment,
     period: f64,
+    step: f64,
+    /// If rows come more often than decisions.
+    pace: Option<Pace>,
     closed_loop: bool,
     /// In a closed loop, once it has begun.
     fleet: Option<Fleet>,
@@ -32,19 +36,20 @@ impl Previewer {
     /// controller itself has asked for.
     pub fn new(controller: &dyn Controller, deployment: &Deployment, step: f64, closed_loop: bool) -> Result<Self> {
         let period = controller.period();
-        let is_finer = 1.5 * step < period;
-        let control =
-            if is_finer { Box::new(Paced::start(controller, deployment)?) } else { controller.start(deployment)? };
-        Ok(Self { control, deployment: *deployment, period, closed_loop, fleet: None })
+        let (control, pace) = (controller.start(deployment)?, (UNLIKE * step < period).then(|| Pace::new(period)));
+        Ok(Self { control, deployment: *deployment, period, step, pace, closed_loop, fleet: None })
     }
 
     /// In a closed loop, a row that covers several periods is decided in each. It shows the last change among them.
     pub fn decide(&mut self, recorded: &Observation, watch: &Watch) -> Result<Previewed> {
         watch.check()?;
-        let periods = (recorded.interval / self.period).round().clamp(1.0, MOST_DECISIONS_A_ROW);
+        // A row after a gap says nothing of the gap.
+        let covered = if recorded.interval > UNLIKE * self.step { self.step } else { recorded.interval };
+        let periods = (covered / self.period).round().clamp(1.0, MOST_DECISIONS_A_ROW);
         let count = if self.fleet.is_some() { periods } else { 1.0 };
+        let interval = if count > 1.0 { covered / count } else { recorded.interval };
         let part = |left: u32| {
-            let (interval, early) = (recorded.interval / count, recorded.interval / count * f64::from(left));
+            let early = interval * f64::from(left);
             Observation { time: recorded.time - early, clock: Some(recorded.clock() - early), interval, ..*recorded }
         };
         let mut shown = self.decide_once(&part(count as u32 - 1))?;
@@ -64,7 +69,13 @@ impl Previewer {
             self.fleet = Some(Fleet { ready, wanted: ready, starting: VecDeque::new() });
         }
         let observation = self.fleet.as_mut().map_or(*recorded, |fleet| fleet.facing(recorded));
-        let decision = self.control.decide(&observation)?;
+        let Observation { replicas, cpu, busy, utilization, .. } = observation;
+        let Some(seen) = self.pace.as_mut().map_or(Some(observation), |pace| pace.add(&observation)) else {
+            let decision = Decision { replicas, reason: "between decisions".into() };
+            return Ok(Previewed { time: recorded.time, from: replicas, decision });
+        };
+        // These belong with the replicas of their own row, and an HPA reads only the latest.
+        let decision = self.control.decide(&Observation { cpu, busy, utilization, ..seen })?;
         // A workload that someone has scaled to zero is not brought back by the limits alone.
         let stopped = observation.replicas == 0 && decision.replicas == 0;
         let decision = if stopped { decision } else { self.deployment.limit(decision) };

@@ -53,7 +53,7 @@ impl Schedule {
 
     /// One that repeats goes by the `clock`, and any other by the `time` since the start.
     fn open_at(&self, time: f64, clock: f64) -> Option<&Slot> {
-        let time = self.every.map_or(time, |every| clock % every);
+        let time = self.every.map_or(time, |every| clock.rem_euclid(every));
         self.turns[..self.turns.partition_point(|(from, _)| *from <= time)].last()?.1.as_ref()
     }
 }

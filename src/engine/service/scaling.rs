@@ -105,7 +105,7 @@ impl Simulation<'_> {
             queue: Some(entry.queue()),
             in_flight: Some(f64::from(entry.in_flight)),
         };
-        let clock = Some(seconds(self.workload.clock + self.now));
+        let clock = Some(self.workload.clock.at(seconds(self.now)));
         let observation = Observation { clock, ..self.aggregator.observe(seconds(self.now), readings) };
         let decision = scaling.deployment.limit(scaling.control.decide(&observation)?);
         let from = std::mem::replace(&mut entry.wanted, decision.replicas);

@@ -11,7 +11,7 @@ use super::{Arrivals, EventQueue, Outcome, Scorecard, Stream, Tally};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::engine::control::{Aggregator, Controller, Deployment};
 use crate::model::service::{MOST_REPLICAS, Service};
-use crate::model::workload::{MOST_USERS, NANOS_PER_SECOND, Nanos, Workload, nanos, seconds};
+use crate::model::workload::{MOST_USERS, NANOS_PER_SECOND, Nanos, Workload, nanos};
 use crate::stats::random::{Random, stream};
 use crate::units::{Quantity, human_number};
 use crate::watch::Watch;
@@ -139,7 +139,7 @@ impl<'a> Simulation<'a> {
         }
         deployment.max_replicas = deployment.max_replicas.min(room);
         check_size(service, workload, &deployment, controller.period())?;
-        let start = service.start_replicas.or(controller.start_replicas(seconds(workload.clock)));
+        let start = service.start_replicas.or(controller.start_replicas(workload.clock.at(0.0)));
         tiers[0].wanted = start.unwrap_or_else(|| comfortable_start(service, workload, &deployment)).min(room);
 
         let scaling = Scaling::new(controller, deployment, service, workload.duration)?;

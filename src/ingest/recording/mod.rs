@@ -15,8 +15,8 @@ pub use self::series::read_series;
 pub use self::writer::Writer;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::engine::control::Observation;
-use crate::ingest::traffic;
 use crate::model::service::MOST_REPLICAS;
+use crate::model::workload::WallClock;
 
 pub const MOST_ROWS: usize = 5_000_000;
 /// The interval of a lone observation.
@@ -115,12 +115,12 @@ pub fn figure_names() -> impl Iterator<Item = &'static str> {
 }
 
 /// Makes times that count from 1970 count from the first, and keeps what the clocks of `zone` said.
-fn start_at_zero(observations: &mut [Observation], zone: Option<&TimeZone>) {
+fn start_at_zero(observations: &mut [Observation], zone: Option<TimeZone>) {
     let Some(start) = observations.first().map(|first| first.time) else { return };
-    let clock = traffic::since_monday((start * 1e3).round() as i64 * 1_000_000, zone) as f64 / 1e9;
+    let clock = WallClock::new(((start * 1e3).round() as i64).saturating_mul(1_000_000), zone);
     for own in observations {
         own.time = ((own.time - start) * 1e3).round() / 1e3;
-        own.clock = own.clock.or(Some(clock + own.time));
+        own.clock = own.clock.or(Some(clock.at(own.time)));
     }
 }
 

@@ -7,7 +7,7 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::engine::control::Observation;
 use crate::ingest::files;
 use crate::ingest::sheet::{Decimal, Row, Sheet, name_and_unit};
-use crate::ingest::traffic::{Options, TimeColumn, Times};
+use crate::ingest::traffic::{Options, TimeColumn, Times, written_zone};
 use crate::units::human_number;
 use crate::watch::Watch;
 
@@ -57,13 +57,12 @@ fn seconds(row: &Row, place: usize, title_unit: &str) -> Result<f64> {
 fn check_scale(path: &Path, column: &Column, observations: &[Observation]) -> Result<()> {
     let values = || observations.iter().filter_map(|own| Some(((column.get)(own)?, own)));
     let is_crowded = |(cores, own): (f64, &Observation)| cores > MOST_USUAL_CORES * f64::from(own.replicas.max(1));
+    let is_mostly =
+        |holds: &dyn Fn((f64, &Observation)) -> bool| values().filter(|own| holds(*own)).count() * 2 > values().count();
+    let is_whole = || values().all(|(cores, _)| cores.fract() == 0.0);
     let (small, base) = match column.measure {
-        Measure::Cores if values().all(|(cores, _)| cores.fract() == 0.0) && values().any(is_crowded) => {
-            ("millicores", "cores")
-        }
-        Measure::Time if values().filter(|(time, _)| *time > MOST_USUAL_LATENCY).count() * 2 > values().count() => {
-            ("ms", "s")
-        }
+        Measure::Cores if is_mostly(&is_crowded) || (is_whole() && values().any(is_crowded)) => ("millicores", "cores"),
+        Measure::Time if is_mostly(&|(time, _)| time > MOST_USUAL_LATENCY) => ("ms", "s"),
         _ => return Ok(()),
     };
     let name = column.name();
@@ -125,7 +124,8 @@ pub fn read_sheet(path: &Path, sheet: Sheet, options: &Options, watch: &Watch) -
             .help("give one row for each time, for one workload"));
     }
     if is_dated || observations.first().is_some_and(|first| first.time > LEAST_EPOCH) {
-        start_at_zero(&mut observations, options.zone.as_ref());
+        let written = || written_zone(sample.first()?.text(time_place));
+        start_at_zero(&mut observations, options.zone.clone().or_else(written));
     }
     for (column, (place, unit)) in columns.iter().filter(|(own, _)| figure_names().any(|name| name == own.name())) {
         let has_unit = |row: &Row| row.measure(*place).is_ok_and(|own| own.is_some_and(|(_, unit)| !unit.is_empty()));

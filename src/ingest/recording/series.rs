@@ -110,6 +110,6 @@ pub fn read_series(
     if observations.is_empty() && figures.len() > 1 {
         return Err(Diagnostic::unreadable(path, "its metrics cover no time in common"));
     }
-    start_at_zero(&mut observations, options.zone.as_ref());
+    start_at_zero(&mut observations, options.zone.clone());
     Recording::new(path, observations, figures.iter().map(|(column, _)| column.name()).collect())
 }

@@ -295,7 +295,7 @@ fn timestamp(line: &[u8]) -> Option<u64> {
 
 fn executor(scan: &mut Scan) -> Option<u64> {
     // Spark 1.x spells the driver both ways.
-    scan.text(key!("Executor ID")).map(|id| hashed(id.trim_matches(['<', '>'])))
+    scan.word(key!("Executor ID")).map(|id| hashed(if id == b"<driver>" { b"driver" } else { id }))
 }
 
 fn header(line: &[u8], databricks: bool, out: &mut Vec<Event>) -> Option<()> {
@@ -317,7 +317,7 @@ fn task_start(line: &[u8], out: &mut Vec<Event>) -> Option<()> {
 fn task_end(line: &[u8], out: &mut Vec<Event>) -> Option<()> {
     let mut scan = Scan::new(line);
     let stage = stage_key(&mut scan)?;
-    let reason = scan.text(key!("Reason"));
+    let reason = scan.word(key!("Reason"));
     let id = scan.number(key!("Task ID"))?;
     let index = scan.number(key!("Index")).unwrap_or(id) as u32;
     let launch = time(scan.number(key!("Launch Time")))?;
@@ -343,9 +343,9 @@ fn task_end(line: &[u8], out: &mut Vec<Event>) -> Option<()> {
     };
     let bytes = traffic.input + traffic.shuffle_read;
     let bytes = if bytes == 0.0 && traffic.records > 0.0 { -1.0 } else { bytes as f32 };
-    let succeeded = reason.as_ref().map_or(!failed, |reason| reason == "Success");
+    let succeeded = reason.map_or(!failed, |reason| reason == b"Success");
     let attempt = Attempt { id, launch, executor, index, millis, deserializing, running, bytes, succeeded, failed };
-    out.push(Event::TaskEnd { stage, attempt, traffic, resubmitted: reason.is_some_and(|it| it == "Resubmitted") });
+    out.push(Event::TaskEnd { stage, attempt, traffic, resubmitted: reason.is_some_and(|it| it == b"Resubmitted") });
     if let Some(blocks) = metrics.value(key!("Updated Blocks")) {
         out.extend(Scan::new(blocks).each(key!("Block ID")).filter_map(block));
     }

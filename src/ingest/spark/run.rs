@@ -266,6 +266,13 @@ impl Log {
                 format!("`{source}` lacks {}, taken to be like the others", counted(lost, "task")),
             ),
             (
+                stages.iter().any(|stage| stage.weight != 1.0),
+                "pools",
+                format!(
+                    "the weights of the FAIR pools in `{source}` are inferred; a `minShare` looks the same, and holds only at this size"
+                ),
+            ),
+            (
                 self.end.is_none() && idle > LONG_PAUSE,
                 "idle",
                 format!(

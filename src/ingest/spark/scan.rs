@@ -79,6 +79,13 @@ impl<'a> Scan<'a> {
         list.split(|byte| *byte == b',').filter(|item| !item.is_empty()).map(whole).collect()
     }
 
+    /// A name that has no quotes in it, as it is written.
+    #[inline]
+    pub fn word(&mut self, key: &Finder) -> Option<&'a [u8]> {
+        let inside = self.value(key)?.strip_prefix(b"\"")?;
+        Some(&inside[..memchr::memchr(b'"', inside)?])
+    }
+
     pub fn text(&mut self, key: &Finder) -> Option<Cow<'a, str>> {
         text(self.value(key)?)
     }
@@ -89,10 +96,7 @@ pub(super) fn text(value: &[u8]) -> Option<Cow<'_, str>> {
     let inside = value.strip_prefix(b"\"")?;
     let end = memchr::memchr2(b'"', b'\\', inside)?;
     if inside[end] == b'"' {
-        // Checking text is much quicker than mending it.
-        return Some(
-            str::from_utf8(&inside[..end]).map_or_else(|_| String::from_utf8_lossy(&inside[..end]), Cow::Borrowed),
-        );
+        return Some(String::from_utf8_lossy(&inside[..end]));
     }
     serde_json::Deserializer::from_slice(value).into_iter::<String>().next()?.ok().map(Cow::Owned)
 }

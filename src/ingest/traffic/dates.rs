@@ -15,16 +15,6 @@ pub enum DateOrder {
     MonthFirst,
 }
 
-/// The nanoseconds from the midnight that began its Monday to a time, by the clocks of `zone`.
-pub fn since_monday(time: Instant, zone: Option<&TimeZone>) -> u64 {
-    let stamp = jiff::Timestamp::from_nanosecond(time.into()).unwrap_or_default();
-    let local = zone.unwrap_or(&TimeZone::UTC).to_datetime(stamp);
-    // Times of day and seconds from a start have no date, and are kept as the first days of 1970.
-    let days = if local.year() < 1974 { 0 } else { local.weekday().to_monday_zero_offset() };
-    let today = local.time().duration_since(jiff::civil::Time::midnight()).as_nanos() as u64;
-    days as u64 * 86_400 * SECOND as u64 + today
-}
-
 /// English first; the rest are the German, French, Spanish, Italian, Portuguese and Dutch ones that differ.
 const MONTHS: [&[&str]; 12] = [
     &["jan", "ene", "gen"],
@@ -168,6 +158,22 @@ fn date(text: &str, year: Option<i32>, order: DateOrder) -> Option<(i32, i32, i3
 
 /// A date, a time of day or both. `order` settles a date such as `03/04/2025`, and `zone` a time that names none.
 pub fn parse_time(text: &str, order: DateOrder, zone: Option<&TimeZone>) -> Option<Instant> {
+    parse_with_offset(text, order, zone).map(|(time, _)| time)
+}
+
+/// The zone of a time that states its offset from UTC.
+pub fn written_zone(text: &str) -> Option<TimeZone> {
+    [DateOrder::DayFirst, DateOrder::MonthFirst]
+        .into_iter()
+        .find_map(|order| parse_with_offset(text, order, None)?.1)
+        .map(TimeZone::fixed)
+}
+
+pub(super) fn parse_with_offset(
+    text: &str,
+    order: DateOrder,
+    zone: Option<&TimeZone>,
+) -> Option<(Instant, Option<Offset>)> {
     let (day, clock) = match (clock_start(text), text.split_once('T')) {
         (Some(at), _) => (&text[..at], clock(&text[at..], zone.is_some())?),
         (None, Some((day, packed))) if day.len() == 8 => {
@@ -177,16 +183,19 @@ pub fn parse_time(text: &str, order: DateOrder, zone: Option<&TimeZone>) -> Opti
         (None, _) if text.trim().is_empty() => return None,
         (None, _) => (text, Clock::default()),
     };
+    // A time of day alone is the same in any zone.
+    let zone = zone.filter(|_| !day.trim().is_empty());
     let (year, month, day) = date(day, clock.year, order)?;
     let small = |number: i32| i8::try_from(number).ok();
     let (hour, minute, second) = (small(clock.hour)?, small(clock.minute)?, small(clock.second.min(59))?);
     let year = i16::try_from(year).ok().filter(|year| (1900..2200).contains(year))?;
     let civil = DateTime::new(year, small(month)?, small(day)?, hour, minute, second, clock.nanos).ok()?;
-    let stamp = match (clock.offset, zone) {
+    let offset = clock.offset.map(Offset::from_seconds).transpose().ok()?;
+    let stamp = match (offset, zone) {
         (None, Some(zone)) => zone.to_timestamp(civil),
-        (offset, _) => Offset::from_seconds(offset.unwrap_or(0)).ok()?.to_timestamp(civil),
+        (offset, _) => offset.unwrap_or(Offset::UTC).to_timestamp(civil),
     };
-    stamp.ok()?.as_nanosecond().try_into().ok()
+    Some((stamp.ok()?.as_nanosecond().try_into().ok()?, offset))
 }
 
 /// A number since 1970, in whichever of seconds to nanoseconds gives a likely date; `None` if it is too small for one.

@@ -11,8 +11,9 @@ pub(super) struct Guesses {
     doubtful: u64,
     microseconds: u64,
     seconds: f64,
-    first: Option<f64>,
-    vary: bool,
+    last: f64,
+    /// Those within 1% of the one before.
+    steady: u64,
 }
 
 impl Guesses {
@@ -22,7 +23,8 @@ impl Guesses {
             (Some(Guess::Doubtful), _) => self.doubtful += 1,
             (Some(Guess::Microseconds), Some(latency)) => {
                 (self.microseconds, self.seconds) = (self.microseconds + 1, self.seconds + latency);
-                self.vary |= *self.first.get_or_insert(latency) != latency;
+                self.steady +=
+                    u64::from((std::mem::replace(&mut self.last, latency) - latency).abs() <= 0.01 * latency);
             }
             _ => {}
         }
@@ -31,11 +33,11 @@ impl Guesses {
     /// Why the log's `latencies` cannot be trusted.
     pub fn doubt(&self, latencies: u64) -> Option<Diagnostic> {
         let is_small = self.seconds * 1e6 < LEAST_MICROSECONDS * self.microseconds as f64;
-        // A port, for one, is the same on every line.
-        let is_constant = self.microseconds >= 10 && !self.vary;
+        // A port, a process id or a count of connections hardly changes from line to line.
+        let is_constant = self.microseconds >= 10 && self.steady * 10 >= self.microseconds * 9;
         let doubtful = self.doubtful + if is_small || is_constant { self.microseconds } else { 0 };
         (doubtful * 2 > latencies).then(|| {
-            Diagnostic::error("this log has a whole number where a latency may be, and its unit is not clear")
+            Diagnostic::error("this log has a number where a latency may be, and its unit is not clear")
                 .help("if it is the latency, state its unit, as in `latency_unit: 1ms` or `1us`")
         })
     }

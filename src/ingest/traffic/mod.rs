@@ -19,8 +19,10 @@ use std::hash::BuildHasher;
 use std::io::{Cursor, Read};
 use std::path::{Path, PathBuf};
 
+use jiff::tz::TimeZone;
+
 pub use columns::TimeColumn;
-pub use dates::{DateOrder, Instant, since_monday};
+pub use dates::{DateOrder, Instant, written_zone};
 pub use log::Log;
 pub use options::{Gaps, Options, Values};
 pub use series::{Measured, Series, Unit};
@@ -33,6 +35,7 @@ use crate::diagnostic::{Diagnostic, Result, listed};
 use crate::watch::Watch;
 
 const HEAD_BYTES: u64 = 1 << 18;
+const FIRST_CELLS: usize = 500;
 const MOST_LISTED: usize = 12;
 
 /// What some files of one kind hold.
@@ -41,6 +44,8 @@ pub struct Traffic {
     pub content: Content,
     /// Lines that are not requests or cannot be read.
     pub skipped: Skipped,
+    /// The one that the user states, or else the one that its first time names.
+    pub zone: Option<TimeZone>,
 }
 
 pub enum Content {
@@ -80,6 +85,16 @@ fn kind(head: &[u8]) -> Kind {
     }
 }
 
+/// The zone that the first time in a file names.
+fn first_zone(head: &[u8], kind: Kind) -> Option<TimeZone> {
+    let (mut parser, mut lines) = (LineParser::default(), head.split(|byte| matches!(byte, b'\n' | b'\r')));
+    if kind == Kind::Log {
+        return lines.any(|line| parser.parse(line).is_some()).then(|| parser.written_zone())?;
+    }
+    let cells = lines.flat_map(|line| line.split(|byte| b",;\t\"".contains(byte))).take(FIRST_CELLS);
+    cells.filter_map(|cell| str::from_utf8(cell).ok()).find_map(written_zone)
+}
+
 /// Whether a file that starts with these bytes holds traffic.
 pub fn recognises(head: &[u8]) -> bool {
     let mut text = vec![];
@@ -107,6 +122,7 @@ pub fn read(patterns: &[PathBuf], options: &Options, watch: &Watch) -> Result<Tr
     let paths = paths(patterns)?;
     let (mut log, mut all_series, mut skipped) = (Log::new(options), vec![], Skipped::default());
     let (mut format, mut heads) = ("", rustc_hash::FxHashMap::default());
+    let mut zone = options.zone.clone();
     for path in &paths {
         // A log is read in detail for a fit or an import, and both come back to it.
         if options.details && files::is_pipe(path) {
@@ -122,6 +138,7 @@ pub fn read(patterns: &[PathBuf], options: &Options, watch: &Watch) -> Result<Tr
                 .help("name only one of them, or their requests would count twice"));
         }
         let (kind, is_whole) = (kind(&head), (head.len() as u64) < HEAD_BYTES);
+        zone = zone.or_else(|| first_zone(&head, kind));
         // A rotation may hold nothing but status lines.
         let is_quiet_rotation = paths.len() > 1 && is_whole && !recognises(&head);
         let line_end = if head.contains(&b'\n') { b'\n' } else { b'\r' };
@@ -154,7 +171,7 @@ pub fn read(patterns: &[PathBuf], options: &Options, watch: &Watch) -> Result<Tr
                 .help("read each kind with its own `trace`, and join them with `concat` or `sum`"));
         }
     };
-    Ok(Traffic { format, content, skipped })
+    Ok(Traffic { format, content, skipped, zone })
 }
 
 /// Names for a message, cut short if there are many.

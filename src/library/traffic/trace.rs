@@ -10,7 +10,7 @@ use crate::diagnostic::{Diagnostic, Result, counted};
 use crate::ingest::sheet::Decimal;
 use crate::ingest::traffic::{self, Content, DateOrder, Gaps, Measured, Options, Series, Traffic, Values};
 use crate::library::{Args, Context, Field, Function, PATHS, TEXT, TIME, Type, Value};
-use crate::model::workload::{Spacing, Workload};
+use crate::model::workload::{Spacing, WallClock, Workload};
 use crate::units::{Quantity, human_number};
 
 const NAMES: Type = Type::OneOf(&[TEXT, Type::List(&TEXT)]);
@@ -18,7 +18,7 @@ const NAMES: Type = Type::OneOf(&[TEXT, Type::List(&TEXT)]);
 pub const ZONE: Field = Field::new(
     "zone",
     TEXT,
-    "The time zone of times that name none, and of a schedule's clock, such as \"Europe/Berlin\"; UTC unless stated.",
+    "The time zone of times that name none, and of a schedule's clock, such as \"Europe/Berlin\"; by default the file's own, or else UTC.",
 )
 .optional();
 pub const DATES: Field =
@@ -152,7 +152,7 @@ fn trace(args: &Args, context: &Context) -> Result<Workload> {
             series_workload(&measured, options.gaps, spacing(args)?)
         }
     }?;
-    Ok(Workload { clock: traffic::since_monday(workload.began.unwrap_or(0), options.zone.as_ref()), ..workload })
+    Ok(Workload { clock: WallClock::new(workload.began.unwrap_or(0), traffic.zone), ..workload })
 }
 
 pub(super) static TRACE: Function = Function {

@@ -15,8 +15,8 @@ use super::scaler::{Count, Scaler};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::engine::control::{Control, Controller, Deployment, Observation};
 use crate::ingest::recording::Writer;
-use crate::ingest::traffic::{self, Options};
-use crate::model::workload::seconds;
+use crate::ingest::traffic::Options;
+use crate::model::workload::WallClock;
 use crate::units::{Dimension, Quantity};
 use crate::watch::Watch;
 
@@ -55,8 +55,8 @@ pub struct Loop {
     scaler: Box<dyn Scaler>,
     recording: Option<Writer<File>>,
     started: Instant,
+    clock: WallClock,
     /// The seconds from the start to the end of the last period.
-    began: jiff::Timestamp,
     closed: f64,
     pub intake: Option<Intake>,
     pub metrics: Option<Metrics>,
@@ -101,8 +101,9 @@ impl Loop {
         let intake = settings.feed.as_ref().map(listen).transpose()?;
         let metrics = settings.metrics.map(|address| Metrics::serve(address, intake.clone())).transpose()?;
         let record =
-            |path: &PathBuf| Writer::new(super::create(path)?).map_err(|cause| super::unwritable(path, &cause));
+            |path: &PathBuf| Writer::new(super::create(path)?).map_err(|cause| Diagnostic::unwritable(path, cause));
         let recording = settings.record.as_ref().map(record).transpose()?;
+        let clock = WallClock::new(jiff::Timestamp::now().as_second() * 1_000_000_000, settings.reading.zone.clone());
         let (period, closed) = (controller.period(), 0.0);
         Ok(Self {
             settings,
@@ -112,7 +113,7 @@ impl Loop {
             scaler,
             recording,
             started,
-            began: jiff::Timestamp::now(),
+            clock,
             closed,
             intake,
             metrics,
@@ -143,13 +144,13 @@ impl Loop {
 
     /// Runs one period. It fails only if the feed or the controller does.
     pub fn advance(&mut self, watch: &Watch) -> Result<Result<Step, Ending>> {
-        let end = match self.wait(watch)? {
-            Ok(end) => end,
+        let time = match self.wait(watch)? {
+            Ok(time) => time,
             Err(ending) => return Ok(Err(ending)),
         };
-        let (at, time) = (jiff::Timestamp::now(), end);
-        let interval = end - std::mem::replace(&mut self.closed, end);
-        let logged = self.intake.as_ref().map(|intake| intake.close(end));
+        let at = jiff::Timestamp::now();
+        let interval = time - std::mem::replace(&mut self.closed, time);
+        let logged = self.intake.as_ref().map(|intake| intake.close(time));
         let count = self
             .scaler
             .count(self.settings.with_cpu)
@@ -162,7 +163,7 @@ impl Loop {
         let step = match sound {
             Err(reason) => Step { at, time, action: Action::Hold, count: counts, decided: None, reason },
             Ok((seen, count)) => {
-                let seen = Observation { time, interval, clock: Some(self.clock(time)), ..seen };
+                let seen = Observation { time, interval, clock: Some(self.clock.at(time)), ..seen };
                 let decision = self.deployment.limit(self.control.decide(&seen)?);
                 self.record(&seen, decision.replicas);
                 let (action, obstacle) = self.act(&seen, count, decision.replicas);
@@ -172,14 +173,6 @@ impl Loop {
         };
         self.metrics.iter().for_each(|metrics| metrics.note(&step));
         Ok(Ok(step))
-    }
-
-    /// The wall clock at a time since the start, which follows a change to or from summer time.
-    fn clock(&self, time: f64) -> f64 {
-        let zone = self.settings.reading.zone.as_ref();
-        let offset = |at| zone.map_or(0.0, |zone| f64::from(zone.to_offset(at).seconds()));
-        let start = seconds(traffic::since_monday(self.began.as_nanosecond() as i64, zone)).round();
-        (start + time + offset(jiff::Timestamp::now()) - offset(self.began)).max(0.0)
     }
 
     /// What to show the controller, or why not to ask it.

@@ -135,7 +135,9 @@ impl Client {
             let Some(frame) = connection.driver.run(response.body_mut().frame()).await else { break };
             frame?;
         }
-        if self.reuse {
+        // A server may answer before it has the whole request, and nothing else would send the rest.
+        let is_open = self.target.body.is_empty() || connection.driver.run(connection.sender.ready()).await.is_ok();
+        if self.reuse && is_open {
             self.idle.borrow_mut().push(connection);
         }
         Ok(response.status())

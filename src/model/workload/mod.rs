@@ -3,11 +3,13 @@
 mod clock;
 pub mod shapes;
 mod source;
+mod wall;
 
 use std::sync::Arc;
 
 pub use clock::{NANOS_PER_SECOND, Nanos, nanos, seconds};
 pub use source::{Source, Spacing, Step};
+pub use wall::WallClock;
 
 use crate::diagnostic::{Diagnostic, Result};
 use crate::stats::distribution::Distribution;
@@ -59,8 +61,7 @@ pub struct Workload {
     pub crowds: Vec<Crowd>,
     /// The time of its start in nanoseconds since 1970, if it was recorded.
     pub began: Option<i64>,
-    /// Its start by the wall clock, counted from a Monday midnight.
-    pub clock: Nanos,
+    pub clock: WallClock,
 }
 
 impl Workload {
@@ -134,7 +135,7 @@ impl Workload {
             lanes: lanes.collect(),
             crowds: present.map(clip).collect(),
             began: self.began.map(|began| began.saturating_add_unsigned(from)),
-            clock: self.clock + from,
+            clock: self.clock.later(from as i64),
         }
     }
 
@@ -143,9 +144,7 @@ impl Workload {
         let (mut whole, mut pieces) = (Self::default(), 0);
         for part in parts {
             let offset = whole.duration;
-            if offset == 0 {
-                (whole.began, whole.clock) = (part.began, part.clock);
-            }
+            whole.take_date(part, offset);
             whole.lanes.resize(whole.lanes.len().max(part.lanes.len()), vec![]);
             for (lane, added) in whole.lanes.iter_mut().zip(&part.lanes) {
                 lane.extend(added.iter().map(|piece| Piece { start: piece.start + offset, ..piece.clone() }));
@@ -163,9 +162,7 @@ impl Workload {
     pub fn summed<'a>(parts: impl IntoIterator<Item = &'a Self>) -> Result<Self> {
         let (mut whole, mut pieces) = (Self::default(), 0);
         for part in parts {
-            if whole.began.is_none() && (part.began.is_some() || whole.duration == 0) {
-                (whole.began, whole.clock) = (part.began, part.clock);
-            }
+            whole.take_date(part, 0);
             whole.duration = whole.duration.max(part.duration);
             whole.lanes.extend(part.lanes.iter().cloned());
             whole.crowds.extend(part.crowds.iter().cloned());
@@ -173,6 +170,14 @@ impl Workload {
             whole.check_size(pieces)?;
         }
         Ok(whole)
+    }
+
+    /// The first part that was recorded sets the clock, or else the very first.
+    fn take_date(&mut self, part: &Self, offset: Nanos) {
+        if self.began.is_none() && (part.began.is_some() || self.duration == 0) {
+            self.began = part.began.map(|began| began.saturating_sub_unsigned(offset));
+            self.clock = part.clock.later(-(offset as i64));
+        }
     }
 
     fn pieces(&self) -> usize {

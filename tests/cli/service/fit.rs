@@ -57,7 +57,7 @@ fn workers_are_found_where_requests_seldom_overtake_and_not_guessed_where_none_w
     let shown = fitted(0.9).shown();
     assert_eq!(shown[0][0], 8);
     assert_near(&shown[0][1], 0.1, 0.02);
-    fitted(0.25).refused("no replica in this log was full");
+    fitted(0.25).refused("no replica in this log was clearly full");
 }
 
 #[test]
@@ -131,4 +131,45 @@ fn cpu_is_split_into_idle_and_work() {
         ["  workers ", "  cpu_share ", "  cpu_idle "].iter().all(|name| printed.text().contains(name)),
         "{printed:?}"
     );
+}
+
+#[test]
+fn work_that_slows_under_load_is_not_taken_for_waiting() {
+    // No request waits. Those of the second, busy half take 15% longer.
+    let (mut random, mut now) = (Xoshiro256PlusPlus::seed_from_u64(5), 0.0);
+    let request = |index: usize| {
+        let (rate, time) = if index < 3000 { (40.0, 0.2) } else { (150.0, 0.23) };
+        now += Exp::new(rate).unwrap().sample(&mut random);
+        haproxy((now * 1e3) as u64, ((now + time) * 1e3) as u64, 0)
+    };
+    let folder = Folder::with("a.log", (0..9000).map(request).collect::<String>());
+    folder.plan("show fit_service(\"a.log\", replicas: 1)").refused("was clearly full");
+}
+
+#[test]
+fn a_time_before_the_byte_counts_is_found_even_where_they_look_alike() {
+    // `%{ms}T %I %O`. Every other answer is so small that the request's bytes could be its own.
+    let line = |index: u64| {
+        let body = if index.is_multiple_of(2) { 9000 } else { 100 };
+        format!(
+            "::1 - - [{} +0000] \"GET / HTTP/1.1\" 200 {body} \"-\" \"c\" 80 400 {}\n",
+            stamp(index * 1000),
+            body + 300
+        )
+    };
+    let folder = Folder::with("a.log", (0..300).map(line).collect::<String>());
+    let plan = "show fit_service(\"a.log\", replicas: 1, workers: 9, latency_unit: 1ms).bare_time / 1ms";
+    assert_near(&folder.plan(plan).shown()[0], 80.0, 0.05);
+}
+
+#[test]
+fn process_ids_and_ratios_are_not_latencies() {
+    let ends: [fn(u64) -> String; 2] = [|index| (31_200 + index % 20).to_string(), |index| format!("{}.5", index % 9)];
+    for end in ends {
+        let line = |index| {
+            format!("::1 - - [{} +0000] \"GET / HTTP/1.1\" 200 5 \"-\" \"c\" {}\n", stamp(index * 1000), end(index))
+        };
+        let folder = Folder::with("a.log", (0..300).map(line).collect::<String>());
+        folder.plan("show fit_service(\"a.log\", replicas: 1, workers: 9)").refused("its unit is not clear");
+    }
 }

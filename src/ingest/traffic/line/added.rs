@@ -7,24 +7,14 @@ use super::{Guess, Request};
 
 /// The most by which a count of all bytes sent exceeds that of the body.
 const HEADER_BYTES: f64 = 2000.0;
+/// No HTTP request or answer, with its headers, has fewer bytes.
+const SHORTEST_MESSAGE: f64 = 35.0;
 
 fn trimmed(mut word: &[u8]) -> &[u8] {
     while let [b'"', rest @ ..] | [rest @ .., b'"' | b','] = word {
         word = rest;
     }
     word
-}
-
-/// The last of the values that nginx lists when it tries again, where `word` is the first.
-fn last_try<'a>(mut word: &'a [u8], words: &mut Words<'a>) -> &'a [u8] {
-    loop {
-        let mut ahead = Words(words.0.strip_prefix(b" :").unwrap_or(words.0));
-        let is_listed = word.ends_with(b",") || ahead.0.len() < words.0.len();
-        match ahead.next().filter(|next| is_listed && matches!(next, [b'0'..=b'9' | b'-', ..])) {
-            Some(next) => (word, *words) = (next, ahead),
-            None => return trimmed(word).rsplit(|byte| *byte == b' ').next().unwrap_or_default(),
-        }
-    }
 }
 
 /// A number without the unit that touches or follows it, and the seconds in that unit.
@@ -45,60 +35,89 @@ fn split_unit<'a>(value: &'a [u8], words: &mut Words<'a>) -> Option<(&'a [u8], f
     Some((value, unit))
 }
 
-/// Which of some whole numbers is the time. `%I %O` are the bytes in and out, and `%T %D` is one time twice.
-fn time_among(wholes: &[f64], is_sent: impl Fn(f64) -> bool, is_stated: bool) -> Option<f64> {
-    match *wholes {
-        [first, last] if is_stated || first == (last / 1e6).floor() => Some(last),
-        [] | [_, _] => None,
-        [first, second, last] => Some(match (is_sent(second), is_sent(last)) {
-            (true, false) => last,
-            (false, true) => first,
-            _ => first.max(last),
-        }),
-        [.., last] => Some(last),
-    }
+#[derive(Default)]
+pub(super) struct Reader {
+    /// The seconds in a unit of latency, if the user has stated it.
+    pub unit: Option<f64>,
+    /// By how many the lines that end like `%I %O %D` outnumber those that end like `%D %I %O`.
+    time_last: i64,
 }
 
-/// `body` is the line's count of bytes, and `unit` the seconds in a unit of latency if the user has stated it.
-pub(super) fn read<'a>(mut words: Words<'a>, body: f64, request: &mut Request<'a>, unit: Option<f64>) {
-    let (mut times, mut wholes) = (SmallVec::<[f64; 4]>::new(), SmallVec::<[f64; 4]>::new());
-    while let Some(word) = words.next() {
-        let (name, value) = match (memchr::memchr(b'=', word), word.strip_suffix(b":").unwrap_or(word)) {
-            (Some(at), _) => (&word[..at], &word[at + 1..]),
-            (None, name) if name.ends_with(b"_time") => (name, words.next().unwrap_or_default()),
-            _ => (&b""[..], word),
-        };
-        // A request has one whole time, so a comma after that only ends its field.
-        let is_first_time = name.is_empty() && times.is_empty() && number(trimmed(value)).is_some();
-        let is_whole_time = is_first_time || matches!(name, b"rt" | b"request_time");
-        let value = if is_whole_time { trimmed(value) } else { last_try(value, &mut words) };
-        let (value, own_unit) = split_unit(value, &mut words).map_or((value, None), |(own, unit)| (own, Some(unit)));
-        let stated = own_unit.or(unit);
-        let (seconds, has_fraction) = (duration(value, stated.unwrap_or(1.0)), value.contains(&b'.'));
-        match name {
-            b"rt" | b"request_time" => {
-                request.latency = seconds;
-                request.guess = (stated.is_none() && !has_fraction && seconds > Some(0.0)).then_some(Guess::Doubtful);
+impl Reader {
+    pub fn new(unit: Option<f64>) -> Self {
+        Self { unit, time_last: 0 }
+    }
+
+    /// Which of some whole numbers is the time. `%I %O` are the bytes in and out, and `%T %D` is one time twice.
+    fn time_among(&mut self, wholes: &[f64], is_sent: impl Fn(f64) -> bool) -> Option<f64> {
+        match *wholes {
+            [first, last] if self.unit.is_some() || first == (last / 1e6).floor() => Some(last),
+            [] | [_, _] => None,
+            [first, second, last] => {
+                let is_too_few = |bytes: f64| bytes < SHORTEST_MESSAGE;
+                let signs =
+                    |sent: f64, received: f64| i64::from(is_sent(sent) && !is_too_few(sent) && !is_too_few(received));
+                self.time_last += signs(second, first) - signs(last, second);
+                match self.time_last {
+                    1.. => Some(last),
+                    ..0 => Some(first),
+                    0 => self.unit.is_none().then_some(first.max(last)),
+                }
             }
-            b"urt" | b"ut" | b"upstream_response_time" | b"upstream_time" => request.backend = seconds,
-            b"ua" | b"upstream_addr" => request.server = bare(value),
-            // `$gzip_ratio` has two decimals, and nginx's times have three.
-            b"" if stated.is_none() && matches!(value, [.., b'.', _, _]) && seconds.is_some() => {}
-            b"" if (has_fraction || own_unit.is_some()) && seconds.is_some() => times.extend(seconds),
-            b"" if value.contains(&b':') && value.first().is_some_and(u8::is_ascii_digit) => request.server = value,
-            b"" if duration(value, unit.unwrap_or(1e-6)).is_some() => wholes.extend(number(value)),
-            _ => {}
+            [.., last] => Some(last),
         }
     }
-    // The whole time holds the replica's, and that holds the times to connect and to the first header.
-    times.sort_by(f64::total_cmp);
-    request.latency = request.latency.or_else(|| times.pop());
-    request.backend = request.backend.or_else(|| times.pop());
-    let is_sent = |count: f64| (body..=body + HEADER_BYTES).contains(&count);
-    if request.latency.is_some() {
-        (request.format, request.logged_at_end) = ("nginx", true);
-    } else if let Some(time) = time_among(&wholes, is_sent, unit.is_some()) {
-        (request.format, request.latency) = ("apache", Some(time * unit.unwrap_or(1e-6)));
-        request.guess = unit.is_none().then_some(if is_sent(time) { Guess::Doubtful } else { Guess::Microseconds });
+
+    /// `body` is the line's count of bytes.
+    pub fn read<'a>(&mut self, mut words: Words<'a>, body: f64, request: &mut Request<'a>) {
+        let (unit, mut unclear) = (self.unit, None);
+        let (mut times, mut wholes) = (SmallVec::<[f64; 4]>::new(), SmallVec::<[f64; 4]>::new());
+        while let Some(word) = words.next() {
+            let (name, value) = match (memchr::memchr(b'=', word), word.strip_suffix(b":").unwrap_or(word)) {
+                (Some(at), _) => (&word[..at], &word[at + 1..]),
+                (None, name) if name.ends_with(b"_time") => (name, words.next().unwrap_or_default()),
+                _ => (&b""[..], word),
+            };
+            // A request has one whole time, so a comma after that only ends its field.
+            let is_first_time = name.is_empty() && times.is_empty() && number(trimmed(value)).is_some();
+            let is_whole_time = is_first_time || matches!(name, b"rt" | b"request_time");
+            let value = trimmed(if is_whole_time { value } else { words.last_from(value) });
+            let value =
+                if is_whole_time { value } else { value.rsplit(|byte| *byte == b' ').next().unwrap_or_default() };
+            let (value, own_unit) =
+                split_unit(value, &mut words).map_or((value, None), |(own, unit)| (own, Some(unit)));
+            let stated = own_unit.or(unit);
+            let (seconds, has_fraction) = (duration(value, stated.unwrap_or(1.0)), value.contains(&b'.'));
+            match name {
+                b"rt" | b"request_time" => {
+                    request.latency = seconds;
+                    request.guess =
+                        (stated.is_none() && !has_fraction && seconds > Some(0.0)).then_some(Guess::Doubtful);
+                }
+                b"urt" | b"ut" | b"upstream_response_time" | b"upstream_time" => request.backend = seconds,
+                b"ua" | b"upstream_addr" => request.server = bare(value),
+                // `$gzip_ratio` has two decimals, and nginx's times have three.
+                b"" if stated.is_none() && matches!(value, [.., b'.', _, _] | [.., b'.', _]) && seconds.is_some() => {
+                    unclear = seconds.filter(|_| !word.starts_with(b"\""))
+                }
+                b"" if (has_fraction || own_unit.is_some()) && seconds.is_some() => times.extend(seconds),
+                b"" if value.contains(&b':') && value.first().is_some_and(u8::is_ascii_digit) => request.server = value,
+                b"" if duration(value, unit.unwrap_or(1e-6)).is_some() => wholes.extend(number(value)),
+                _ => {}
+            }
+        }
+        // The whole time holds the replica's, and that holds the times to connect and to the first header.
+        times.sort_by(f64::total_cmp);
+        request.latency = request.latency.or_else(|| times.pop());
+        request.backend = request.backend.or_else(|| times.pop());
+        let is_sent = |count: f64| (body..=body + HEADER_BYTES).contains(&count);
+        if request.latency.is_some() {
+            (request.format, request.logged_at_end) = ("nginx", true);
+        } else if let Some(time) = self.time_among(&wholes, is_sent) {
+            (request.format, request.latency) = ("apache", Some(time * unit.unwrap_or(1e-6)));
+            request.guess = unit.is_none().then_some(if is_sent(time) { Guess::Doubtful } else { Guess::Microseconds });
+        } else if unclear.is_some() {
+            (request.latency, request.guess) = (unclear, Some(Guess::Doubtful));
+        }
     }
 }

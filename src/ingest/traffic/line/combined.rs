@@ -15,7 +15,7 @@ pub(super) fn parse<'a>(
     stamp: &[u8],
     rest: &'a [u8],
     calendar: &mut Calendar,
-    unit: Option<f64>,
+    added: &mut added::Reader,
 ) -> Option<Request<'a>> {
     let mut words = Words(rest);
     let (target, code, bytes) = (words.next()?, words.next()?, words.next()?);
@@ -27,7 +27,7 @@ pub(super) fn parse<'a>(
         words.next();
     }
     if ingress(words.clone(), &mut request).or_else(|| traefik(words.clone(), &mut request)).is_none() {
-        added::read(words, number(bytes).unwrap_or(0.0), &mut request, unit);
+        added.read(words, number(bytes).unwrap_or(0.0), &mut request);
         request.upstream = virtual_host(before).unwrap_or_default();
     }
     Some(request)

@@ -83,8 +83,7 @@ pub(super) fn parse<'a>(
     calendar: &mut Calendar,
     unit: Option<f64>,
 ) -> Option<Request<'a>> {
-    // Text is checked once for the line, and bytes for each value.
-    let entry: Entry = str::from_utf8(line).map_or_else(|_| serde_json::from_slice(line), serde_json::from_str).ok()?;
+    let entry: Entry = serde_json::from_slice(line).ok()?;
     let mut read = |text: &[u8]| number(text).map_or_else(|| calendar.read(text), from_epoch);
     let console_time = console_time(before).and_then(&mut read);
     let mut time = |raw: Raw| read(raw.get());

@@ -8,11 +8,12 @@ mod haproxy;
 mod json;
 mod words;
 
-use jiff::tz::TimeZone;
+use jiff::tz::{Offset, TimeZone};
 
-use super::dates::{DateOrder, Instant, SECOND, parse_time};
+pub use self::words::LONGEST_LATENCY;
+use super::dates::{DateOrder, Instant, SECOND, parse_with_offset};
 
-/// How a whole number with no unit came to be taken for a latency.
+/// How a number with no unit came to be taken for a latency.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Guess {
     /// It stands where Apache writes `%D`.
@@ -80,11 +81,16 @@ struct Calendar {
     minute: [u8; 17],
     offset: Vec<u8>,
     instant: Option<Instant>,
+    /// What the last date said of its zone.
+    written: Option<Offset>,
 }
 
 impl Calendar {
-    fn any(&self, text: &[u8]) -> Option<Instant> {
-        parse_time(std::str::from_utf8(text).ok()?, DateOrder::DayFirst, self.zone.as_ref())
+    fn any(&mut self, text: &[u8]) -> Option<Instant> {
+        let time;
+        (time, self.written) =
+            parse_with_offset(std::str::from_utf8(text).ok()?, DateOrder::DayFirst, self.zone.as_ref())?;
+        Some(time)
     }
 
     /// `04/Mar/2025:10:00:01.204`, `04/Mar/2025:10:00:01 +0100` or an ISO 8601 time.
@@ -117,14 +123,23 @@ impl Calendar {
 #[derive(Default)]
 pub struct LineParser {
     calendar: Calendar,
-    latency_unit: Option<f64>,
+    added: added::Reader,
     unwrapped: String,
 }
 
 impl LineParser {
     /// `zone` is for times that name none, and `latency_unit` the seconds in one unit of a custom format's latency.
     pub fn new(zone: Option<TimeZone>, latency_unit: Option<f64>) -> Self {
-        Self { calendar: Calendar { zone, ..Calendar::default() }, latency_unit, unwrapped: String::new() }
+        Self {
+            calendar: Calendar { zone, ..Calendar::default() },
+            added: added::Reader::new(latency_unit),
+            unwrapped: String::new(),
+        }
+    }
+
+    /// The zone that the last request's time named.
+    pub(super) fn written_zone(&self) -> Option<TimeZone> {
+        self.calendar.written.map(TimeZone::fixed)
     }
 
     /// `None` for a line that is not an HTTP request.
@@ -135,10 +150,10 @@ impl LineParser {
             self.unwrapped = json::docker_line(line)?;
             line = self.unwrapped.as_bytes().trim_ascii();
         }
-        let (calendar, unit) = (&mut self.calendar, self.latency_unit);
+        let (calendar, added) = (&mut self.calendar, &mut self.added);
         if line.ends_with(b"}")
             && let Some(request) =
-                memchr::memchr(b'{', line).and_then(|at| json::parse(line.split_at(at), calendar, unit))
+                memchr::memchr(b'{', line).and_then(|at| json::parse(line.split_at(at), calendar, added.unit))
         {
             return Some(request);
         }
@@ -147,11 +162,11 @@ impl LineParser {
             // Envoy writes this for a TCP connection.
             _ if rest.starts_with(b"\"- - ") => None,
             [b'"', ..] if stamp.get(4) == Some(&b'-') => {
-                cloud::envoy(stamp, rest, calendar).or_else(|| combined::parse(before, stamp, rest, calendar, unit))
+                cloud::envoy(stamp, rest, calendar).or_else(|| combined::parse(before, stamp, rest, calendar, added))
             }
-            [b'"', ..] => combined::parse(before, stamp, rest, calendar, unit),
+            [b'"', ..] => combined::parse(before, stamp, rest, calendar, added),
             _ => haproxy::parse(stamp, rest, calendar)
-                .or_else(|| combined::parse(before, stamp, &rest[memchr::memchr(b'"', rest)?..], calendar, unit)),
+                .or_else(|| combined::parse(before, stamp, &rest[memchr::memchr(b'"', rest)?..], calendar, added)),
         }
         .or_else(|| cloud::load_balancer(line, calendar))
     }

@@ -1,7 +1,7 @@
 //! The fields of a log line.
 
 /// Longer latencies than this year of seconds are taken for damage.
-pub(super) const LONGEST_LATENCY: f64 = 3.2e7;
+pub const LONGEST_LATENCY: f64 = 3.2e7;
 
 /// Splits at spaces, keeping text in quotes or square brackets together with those marks.
 #[derive(Clone)]
@@ -27,12 +27,21 @@ impl<'a> Iterator for Words<'a> {
 impl<'a> Words<'a> {
     /// The last value of a list such as `0.001, 0.053` or `a : b`, which nginx writes when it tries again.
     pub fn last_try(&mut self) -> Option<&'a [u8]> {
+        self.next().map(|word| self.last_from(word))
+    }
+
+    /// The same, where `word` is the first of the list and has been taken.
+    pub fn last_from(&mut self, mut word: &'a [u8]) -> &'a [u8] {
         loop {
-            let word = self.next()?;
-            match self.0.strip_prefix(b" : ") {
-                Some(rest) => self.0 = rest,
-                None if word.ends_with(b",") => {}
-                None => return Some(word),
+            let mut ahead = Words(self.0.strip_prefix(b" :").unwrap_or(self.0));
+            let is_listed = word.ends_with(b",") || ahead.0.len() < self.0.len();
+            match is_listed
+                .then(|| ahead.next())
+                .flatten()
+                .filter(|next| !next.contains(&b'=') && !next.ends_with(b":"))
+            {
+                Some(next) => (word, *self) = (next, ahead),
+                None => return word,
             }
         }
     }
