@@ -8,6 +8,7 @@ use crate::lang::Setting;
 use crate::library::{Context, Finding, FindingKind, Listener};
 use crate::report::json::Json;
 use crate::report::{diagnostic, terminal::Style};
+use crate::threads;
 use crate::workspace::{Workspace, read_source};
 
 /// What a plan or a script gave.
@@ -20,11 +21,23 @@ pub struct Run {
     pub expectations: Vec<(String, bool)>,
     /// Each warning, drawn as plain text.
     pub warnings: Vec<String>,
+    /// Each line that a script gave to `print`.
+    pub printed: Vec<String>,
 }
 
 /// Why there is no result. It displays every fault that was found, against the text that caused it.
-#[derive(Clone, Debug)]
+///
+/// A failed `expect` is no error: see [`Run::expectations`]. A failed case of a `sweep` is one, which counts the failed
+/// cases and names the first. To get the other cases' rows, catch the failure inside the closure with `try`.
+#[derive(Clone)]
 pub struct Error(String);
+
+/// The same as `Display`, since this is what `unwrap` and a `main` that returns the error print.
+impl std::fmt::Debug for Error {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        std::fmt::Display::fmt(self, out)
+    }
+}
 
 impl std::fmt::Display for Error {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -54,11 +67,16 @@ impl Listener for Collector {
             list.push(diagnostic::render(&problem, Style::default()));
         }
     }
+
+    fn note(&self, text: &str) {
+        let (run, _) = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        run.printed.push(text.to_owned());
+    }
 }
 
-fn collect(work: impl FnOnce(&mut Workspace) -> crate::diagnostic::Result<()>) -> Result<Run, Error> {
+fn collect(work: impl FnOnce(&mut Workspace) -> crate::diagnostic::Result<()> + Send) -> Result<Run, Error> {
     let collector = Arc::new(Collector::default());
-    work(&mut Workspace::new(Context::default(), collector.clone()))
+    threads::as_guest(|| work(&mut Workspace::new(Context::default(), collector.clone())))
         .unwrap_or_else(|problem| collector.problem(problem));
     let (run, errors) = std::mem::take(&mut *collector.0.lock().unwrap_or_else(PoisonError::into_inner));
     if errors.is_empty() { Ok(run) } else { Err(Error(errors.join("\n"))) }
@@ -70,7 +88,8 @@ fn settings(pairs: &[(&str, &str)]) -> Vec<Setting> {
 
 /// Runs a `.plan` or a `.rhai` file. `params` are names and values as `--set` takes them.
 pub fn run_file(path: impl AsRef<Path>, params: &[(&str, &str)]) -> Result<Run, Error> {
-    collect(|workspace| workspace.run(&read_source(path.as_ref())?, &settings(params)))
+    let path = path.as_ref();
+    collect(|workspace| workspace.run(&read_source(path)?, &settings(params)))
 }
 
 /// Runs the text of a plan, whose paths start from the working folder.
@@ -86,5 +105,6 @@ pub fn run_plan(text: &str, params: &[(&str, &str)]) -> Result<Run, Error> {
 /// # Ok::<(), loadline::Error>(())
 /// ```
 pub fn check_file(path: impl AsRef<Path>) -> Result<Vec<String>, Error> {
-    collect(|workspace| workspace.check(&read_source(path.as_ref())?)).map(|run| run.warnings)
+    let path = path.as_ref();
+    collect(|workspace| workspace.check(&read_source(path)?)).map(|run| run.warnings)
 }

@@ -14,6 +14,9 @@
 //! assert_eq!(run.expectations, [("solve(api).utilization.cpu < 70%".to_owned(), false)]);
 //! # Ok::<(), loadline::Error>(())
 //! ```
+//!
+//! Each call runs on threads of its own, so it needs little of the caller's stack and leaves rayon's global pool alone.
+//! Nothing is written to standard output or standard error: what a script `print`s is in [`Run::printed`].
 #![warn(missing_docs)]
 
 mod api;
@@ -31,6 +34,7 @@ mod script;
 mod stats;
 #[cfg(test)]
 mod testing;
+mod threads;
 mod units;
 mod watch;
 mod workspace;

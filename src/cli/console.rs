@@ -113,9 +113,14 @@ impl Console {
         );
         if problem.severity != Severity::Warning || self.state().told.insert(text.clone()) {
             self.note(&format!("{text}\n"));
-            if std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true") {
-                self.note(&diagnostic::annotation(problem));
-            }
+            self.annotate(problem);
+        }
+    }
+
+    /// Under GitHub Actions, makes a problem show on the pull request.
+    pub fn annotate(&self, problem: &Diagnostic) {
+        if std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true") {
+            self.note(&diagnostic::annotation(problem));
         }
     }
 

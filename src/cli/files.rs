@@ -1,28 +1,49 @@
 //! `inspect` and `import`, which take any kind of input file.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::Console;
 use super::output::OutputFlags;
-use crate::diagnostic::Result;
-use crate::library::readers;
+use crate::diagnostic::{Result, Source};
+use crate::lang;
+use crate::library::{Record, Value, readers};
+use crate::report::terminal;
 
 /// Show what loadline reads in an event log, an access log, a metrics export, a load test or a manifest
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  loadline inspect /var/log/haproxy.log")]
 pub struct Inspect {
-    /// A file, a folder or a glob; `-` reads standard input
-    file: PathBuf,
-    /// Print JSON, with quantities in base units
+    /// Files, folders or quoted globs, each shown by itself; `-` reads standard input
+    #[arg(required = true)]
+    files: Vec<PathBuf>,
+    /// Print JSON, with quantities in base units; an array for several files
     #[arg(long)]
     json: bool,
 }
 
 impl Inspect {
     pub fn run(&self, console: &Console) -> Result<()> {
-        let facts = console.with_context(|context| (readers::reader_for(&self.file)?.inspect)(&self.file, context))?;
-        OutputFlags { json: self.json, ..OutputFlags::default() }.print_value(&facts.into(), console)
+        let output = OutputFlags { json: self.json, ..OutputFlags::default() };
+        if let [file] = &self.files[..] {
+            return output.print_value(&inspect(file, console)?.into(), console);
+        }
+        let mut all = vec![];
+        for file in &self.files {
+            let Ok(facts) = inspect(file, console).map_err(|problem| console.problem(problem)) else { continue };
+            let name = Value::from(file.as_path());
+            if !self.json {
+                let gap = if all.is_empty() { "" } else { "\n" };
+                console.print(&format!("{gap}{}", terminal::value(&name, console.style())))?;
+                output.print_value(&facts.clone().into(), console)?;
+            }
+            all.push(Record::from_iter([("file", name)]).merged(&facts));
+        }
+        if self.json { output.print_value(&Value::list(all), console) } else { Ok(()) }
     }
+}
+
+fn inspect(file: &Path, console: &Console) -> Result<Record> {
+    console.with_context(|context| (readers::reader_for(file)?.inspect)(file, context))
 }
 
 /// Print a small, editable plan that stands in for input files
@@ -35,6 +56,7 @@ pub struct Import {
 
 impl Import {
     pub fn run(&self, console: &Console) -> Result<()> {
-        console.print(&console.with_context(|context| readers::import(&self.files, context))?)
+        let plan = console.with_context(|context| readers::import(&self.files, context))?;
+        console.print(&lang::format(&Source::inline("the imported plan", &plan))?)
     }
 }

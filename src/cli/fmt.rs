@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use super::{Console, Status};
-use crate::diagnostic::{Diagnostic, Result};
+use crate::diagnostic::{Diagnostic, Result, Span};
 use crate::ingest::files::is_standard_input;
 use crate::lang;
 use crate::report::save::write_whole;
@@ -37,8 +37,17 @@ impl Fmt {
             (false, false) => write_whole(file, formatted.as_bytes()),
             (true, false) => {
                 console.raise(Status::Missed);
-                console.print(&format!("{} is not in the canonical layout\n", source.name))
+                let message = format!("{} is not in the canonical layout", source.name);
+                let start = same_start(&source.text, &formatted);
+                let problem = Diagnostic::error(&message).at_span(Span::new(&source, start..start), "");
+                console.annotate(&problem.help("run `loadline fmt` on it"));
+                console.print(&format!("{message}\n"))
             }
         }
     }
+}
+
+/// The length in bytes of what two texts start with alike.
+fn same_start(one: &str, other: &str) -> usize {
+    one.chars().zip(other.chars()).take_while(|(one, other)| one == other).map(|(own, _)| own.len_utf8()).sum()
 }

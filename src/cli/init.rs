@@ -10,6 +10,7 @@ const STARTER: &str = include_str!("../../examples/tour.plan");
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  loadline init && loadline run capacity.plan")]
 pub struct Init {
+    /// The plan to write
     #[arg(default_value = "capacity.plan")]
     file: PathBuf,
 }
@@ -17,6 +18,10 @@ pub struct Init {
 impl Init {
     pub fn run(&self, console: &Console) -> Result<()> {
         let name = self.file.display();
+        if self.file.extension().is_none_or(|extension| extension != "plan") {
+            return Err(Diagnostic::error(format!("`{name}` is not a name for a plan"))
+                .help("`init` writes a plan, so the name must end in `.plan`"));
+        }
         if self.file.symlink_metadata().is_ok() {
             return Err(Diagnostic::error(format!("`{name}` already exists"))
                 .help("give another name: `loadline init NAME.plan`"));

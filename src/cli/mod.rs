@@ -15,6 +15,7 @@ mod run;
 mod shell;
 
 use std::io::IsTerminal;
+use std::path::Path;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
@@ -22,6 +23,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use self::console::{Console, Status};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::memory;
+use crate::threads;
 use crate::units::{Dimension, Quantity};
 
 const AFTER_HELP: &str = "\
@@ -84,6 +86,17 @@ fn unknown_command(name: &str) -> Diagnostic {
     Diagnostic::error(format!("there is no command or file `{name}`")).suggest(name, "commands", commands)
 }
 
+/// The first word may be a file for the REPL, so clap cannot tell that a command is misspelt.
+fn check_first_word() -> Result<()> {
+    let Some(word) = std::env::args_os().nth(1) else { return Ok(()) };
+    let (path, name) = (Path::new(&word), word.to_string_lossy());
+    let is_command = name == "help" || Command::has_subcommand(&name);
+    if is_command || name.starts_with('-') || path.extension().is_some() || path.exists() {
+        return Ok(());
+    }
+    Err(unknown_command(&name))
+}
+
 fn limit_memory() -> Result<()> {
     let Ok(text) = std::env::var(memory::SETTING) else { return Ok(()) };
     let size = text.parse::<Quantity>().ok().filter(|size| size.dimension == Dimension::BYTES && size.value >= 1e8);
@@ -93,6 +106,7 @@ fn limit_memory() -> Result<()> {
 }
 
 fn run(console: &Console) -> Result<()> {
+    check_first_word()?;
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
         Err(usage) if usage.use_stderr() => usage.exit(),
@@ -101,7 +115,7 @@ fn run(console: &Console) -> Result<()> {
         Err(help) => help.exit(),
     };
     limit_memory()?;
-    cli.command.map_or_else(|| cli.repl.run(console), |command| command.run(console))
+    threads::as_program(|| cli.command.map_or_else(|| cli.repl.run(console), |command| command.run(console)))
 }
 
 /// Runs the `loadline` program on the process's arguments.

@@ -103,6 +103,10 @@ impl Output {
 
     pub fn finish(&self) -> Result<()> {
         let findings = self.findings();
+        let shows = findings.iter().any(|finding| matches!(finding.kind, FindingKind::Shown(_)));
+        if self.flags.csv && !shows && self.console.status() != Status::BadInput {
+            self.problem(Diagnostic::warning("the CSV is empty, as nothing was shown").help("add a `show`"));
+        }
         self.console.print(&match self.flags {
             OutputFlags { json: true, .. } => json::text(&Json(&*findings)),
             OutputFlags { csv: true, .. } => csv::findings(&findings),

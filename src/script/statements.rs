@@ -44,7 +44,7 @@ impl Call<'_, '_> {
     fn tell(&self, finding: Finding) -> Result<Dynamic> {
         let name = self.context.fn_name();
         policy::forbid(name)?;
-        if rayon::current_thread_index().is_some() {
+        if crate::threads::is_parallel() {
             let problem = Diagnostic::error(format!("a case of a sweep cannot use `{name}`"));
             return Err(problem.help("return the value, and look at the sweep's table"));
         }

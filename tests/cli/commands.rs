@@ -5,7 +5,7 @@ use std::process::Stdio;
 
 use serde_json::json;
 
-use crate::support::{Folder, Ran, loadline};
+use crate::support::{Folder, Ran, loadline, project};
 
 #[test]
 fn check_reports_every_error_of_every_file_as_json() {
@@ -53,6 +53,7 @@ fn init_writes_a_plan_that_runs_and_replaces_nothing() {
     folder.run(&["init"]).text();
     assert_eq!(folder.run(&["run", "capacity.plan", "--json"]).shown().len(), 3);
     folder.run(&["init"]).refused("already exists");
+    folder.run(&["init", "a.rhai"]).refused("must end in `.plan`");
 }
 
 #[test]
@@ -87,6 +88,7 @@ fn the_wrong_kind_of_file_gets_a_clear_refusal() {
         folder.run(&arguments).refused(cause);
     }
     folder.run(&["chek"]).refused("did you mean `check`?");
+    folder.run(&["rnu", "a.plan", "--json"]).refused("did you mean `run`?");
 }
 
 #[test]
@@ -117,6 +119,10 @@ fn completions_and_the_manual_know_the_commands() {
     for arguments in [&["completions", "bash"][..], &["completions", "zsh"], &["man"]] {
         assert!(Folder::default().run(arguments).text().contains("predict"));
     }
+    // zsh must look for the command in the first word.
+    assert!(!Folder::default().run(&["completions", "zsh"]).text().contains("$line[2]"));
+    let manual = Folder::default().run(&["man"]);
+    assert!(manual.text().contains("\\-\\-watch") && !manual.text().contains("run(1)"));
 }
 
 #[cfg(unix)]
@@ -125,4 +131,44 @@ fn an_endless_input_is_refused() {
     for function in ["spark", "read_csv", "hpa", "fit_service"] {
         Folder::default().plan(&format!("show {function}(\"/dev/zero\")")).refused("limit");
     }
+}
+
+#[test]
+fn on_github_fmt_marks_the_first_line_that_would_change() {
+    let folder = Folder::with("a.plan", "show 1\nshow  2\n");
+    let ran = Ran::of(loadline(&folder.path("")).args(["fmt", "--check", "a.plan"]).env("GITHUB_ACTIONS", "true"), b"");
+    assert!(ran.status == 1 && ran.stderr.starts_with("::error file=a.plan,line=2,"), "{ran:?}");
+}
+
+#[test]
+fn an_empty_csv_is_explained() {
+    let ran = Folder::with("a.plan", "").run(&["run", "a.plan", "--csv"]);
+    assert!(ran.text().is_empty() && ran.stderr.contains("nothing was shown"));
+}
+
+fn on_examples(arguments: &[&str], input: &str) -> Ran {
+    Ran::of(loadline(&project().join("examples/data")).args(arguments), input.as_bytes())
+}
+
+#[test]
+fn inspect_shows_each_file_that_it_can_read() {
+    let ran = on_examples(&["inspect", "load-test.csv", "missing", "shop-hpa.yaml", "--json"], "");
+    ran.refused("there is no file `missing`");
+    let all: Vec<serde_json::Value> = serde_json::from_str(&ran.stdout).unwrap();
+    assert_eq!(all.iter().map(|own| &own["file"]).collect::<Vec<_>>(), ["load-test.csv", "shop-hpa.yaml"]);
+}
+
+#[test]
+fn imported_plans_are_in_the_canonical_layout() {
+    for file in ["load-test.csv", "shop-haproxy.log.gz", "shop-hpa.yaml", "shop-day.csv", "spark/nightly"] {
+        on_examples(&["fmt", "--check", "-"], on_examples(&["import", file], "").text()).text();
+    }
+}
+
+#[test]
+fn an_imported_load_test_says_how_to_fit_it_again() {
+    let imported = on_examples(&["import", "load-test.csv"], "");
+    let line = imported.text().lines().find_map(|line| line.strip_prefix("# network ")).unwrap();
+    assert_eq!(line, r#"system = fit_network("load-test.csv", servers: { web: 6, db: 1 })"#);
+    on_examples(&["run", "-"], &format!("network {line}\nshow solve(system)")).text();
 }

@@ -3,7 +3,7 @@
 use crate::support::project;
 
 /// Each module may use only those after it.
-const LAYERS: [&str; 16] = [
+const LAYERS: [&str; 17] = [
     "cli",
     "api",
     "workspace",
@@ -17,6 +17,7 @@ const LAYERS: [&str; 16] = [
     "model",
     "stats",
     "watch",
+    "threads",
     "memory",
     "diagnostic",
     "units",

@@ -52,9 +52,6 @@ impl Start {
             is_over: false,
         };
         if let Some(file) = &self.file {
-            if file.extension().is_none() && !file.exists() {
-                return Err(super::unknown_command(&file.to_string_lossy()));
-            }
             repl.load(file, &self.settings)?;
         }
         if std::io::stdin().is_terminal() { repl.converse() } else { repl.read_pipe() }

@@ -9,6 +9,7 @@ use super::operators::same;
 use super::tables::{TABLE_TYPE, on_table};
 use crate::diagnostic::{Diagnostic, Result, counted};
 use crate::library::{Args, Closure, Context, Field, FromValue, Function, Record, Table, Type, Value};
+use crate::threads;
 
 const MOST_CASES: usize = 100_000;
 /// A larger sweep keeps no timelines or other tables in its rows, which would fill the memory.
@@ -86,9 +87,9 @@ fn sweep(args: &Args, context: &Context) -> Result<Value> {
     let (cases, run): (_, Arc<dyn Closure>) = (cases(args)?, args.get("run")?);
     let progress = context.watch.progress("sweep", cases.len() as u64);
     // A sweep inside another fails whole, and so marks the outer case, where the failure is seen.
-    let is_nested = rayon::current_thread_index().is_some();
+    let is_nested = threads::is_parallel();
     let attempt = |case: &Record| {
-        let result = match run.call(vec![case.clone().into()]) {
+        let result = match threads::as_case(|| run.call(vec![case.clone().into()])) {
             Err(problem) if is_nested || problem.ends_the_run => return Err(problem),
             result => result,
         };

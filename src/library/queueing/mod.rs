@@ -2,6 +2,7 @@
 
 mod backtest;
 mod fit;
+mod import;
 mod load_test;
 mod network;
 mod overlaps;
@@ -30,4 +31,4 @@ pub const FUNCTIONS: &[&Function] = &[
     &overlaps::OVERLAPS,
 ];
 
-pub const READERS: &[Reader] = &[load_test::READER];
+pub const READERS: &[Reader] = &[import::READER];
