@@ -9,7 +9,7 @@ use crate::engine::tuning::Comparison;
 use crate::library::batch::Forecast;
 use crate::library::control::Autoscaler;
 use crate::library::queueing::Solved;
-use crate::library::tuning::Tuning;
+use crate::library::tuning::{Tuning, is_yardstick};
 use crate::library::{Record, Swept, Table, Value};
 use crate::units::{Quantity, human_number};
 
@@ -87,7 +87,10 @@ fn forecasts(table: &Table) -> Option<String> {
         Some(chosen)
     } else if passing(table, "on_time").is_some() {
         let Some(row) = least(passing(table, "on_time")?, "cores") else {
-            return Some("Each may miss the deadline.".to_owned());
+            return match table.rows() {
+                [only] => prediction(only),
+                _ => Some("Each of these may miss the deadline.".to_owned()),
+            };
         };
         Some(format!(
             "The fewest of these cores to meet the deadline: {}, in {}.",
@@ -126,14 +129,39 @@ fn scalability(record: &Record) -> Option<String> {
     })
 }
 
-/// `keys` are the columns that tell one row from another.
+/// `keys` are the columns that tell one row from another. Yardsticks are chosen in hindsight, so they are left out.
 fn cheapest(table: &Table, keys: &[String]) -> Option<String> {
+    let table = &table.with_rows(table.rows().iter().filter(|row| !is_yardstick(row)).cloned());
     let met: Vec<&Record> = passing(table, "slo_met")?.collect();
     let count = format!("The SLO is met in {} of {}.", met.len(), counted(table.rows().len(), "case"));
     let cheapest = ["cost", "replica_hours"].iter().find_map(|name| least(met.iter().copied(), name));
     let Some(row) = cheapest else { return Some(count) };
     let case = keys.iter().filter_map(|name| Some(format!("{name} {}", text(row, name)?)));
     Some(format!("{count} The cheapest of those: {}{}.", case.collect::<Vec<_>>().join(", "), price(row)))
+}
+
+/// Each kind of `backtest` starts with the column that tells its rows apart.
+fn backtest(table: &Table) -> Option<String> {
+    let key = &**table.columns().first()?;
+    let subject = match key {
+        "run" => "run time",
+        "users" => "throughput",
+        "measure" => "latency",
+        _ => return None,
+    };
+    let compared = table.rows().iter().filter(|row| row.get("measured").and(row.get("predicted")).is_some());
+    let errors: Vec<_> = compared.filter_map(|row| Some((row, row.field::<f64>("error").ok()?.abs()))).collect();
+    let (worst, most) = *errors.iter().max_by(|one, other| one.1.total_cmp(&other.1))?;
+    let mean = Quantity::share(errors.iter().map(|(_, error)| error).sum::<f64>() / errors.len() as f64);
+    if errors.len() == 1 {
+        return Some(format!("The predicted {subject} is off by {mean}."));
+    }
+    let place = match key {
+        "users" => worst.field::<u64>(key).ok().map(|users| format!(" with {}", counted(users, "user"))),
+        _ => text(worst, key).map(|name| format!(" for {name}")),
+    };
+    let (most, place) = (Quantity::share(most), place.unwrap_or_default());
+    Some(format!("The predicted {subject} is off by {mean} on average, and at worst by {most}{place}."))
 }
 
 fn tuned(facts: &Record) -> Option<String> {
@@ -171,7 +199,7 @@ pub fn answer(value: &Value) -> Option<String> {
         Value::Table(table) if table.detail::<Comparison>().is_some() => cheapest(table, &["controller".to_owned()]),
         Value::Thing(thing) if thing.model::<Autoscaler>().is_some() => tuned(&thing.facts()),
         Value::Table(table) if let Some(solved) = table.detail() => saturation(solved),
-        Value::Table(table) => choice(table),
+        Value::Table(table) => choice(table).or_else(|| backtest(table)),
         _ => None,
     }
 }

@@ -34,10 +34,20 @@ fn constraints(param: &Field) -> String {
     let parts = [
         Some(param.kind.describe()),
         bound(param.least, "at least", "above"),
-        bound(param.most, "at most", "below"),
+        bound(param.most, "at most", "below").filter(|_| !is_remote(param)),
         presence,
     ];
     parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+}
+
+/// Whether the upper bound is only there to keep arithmetic finite. An error still names it.
+fn is_remote(param: &Field) -> bool {
+    let remote = match number_kind(param.kind) {
+        Some(Type::Share) => 1e7,
+        Some(library::BYTES) => f64::INFINITY,
+        _ => 1e9,
+    };
+    matches!(param.most, Bound::Included(most) if most >= remote)
 }
 
 /// The type of the numbers that a parameter's range applies to.

@@ -1,6 +1,8 @@
 //! End-to-end tests of the built program.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod answers;
+mod api;
 mod batch;
 mod broken;
 mod commands;

@@ -16,9 +16,20 @@ use crate::library::{
 };
 use crate::model::app::App;
 use crate::model::cluster::Cluster;
+use crate::units::Quantity;
+
+/// The deadline counts the wait for nodes and `high` does not, so without it the figures would not add up.
+fn reason(one: &Candidate, deadline: Option<f64>) -> String {
+    let wait = one.cluster.provisioning;
+    if wait > 0.0 && deadline.is_some_and(|by| one.feasible() || one.prediction.high + wait > by) {
+        format!("with {} of provisioning, {}", Quantity::seconds(wait), one.reason)
+    } else {
+        one.reason.clone()
+    }
+}
 
 fields! {
-    const CANDIDATE, fn candidate(one: &Candidate, name: &str, now: Option<f64>) {
+    const CANDIDATE, fn candidate(one: &Candidate, name: &str, now: Option<f64>, deadline: Option<f64>) {
         cluster: TEXT => name, "The node type.";
         nodes: COUNT => one.cluster.nodes, "How many of them.";
         cores: COUNT => one.prediction.target.cores, "The cores that executors hold.";
@@ -27,7 +38,7 @@ fields! {
         cost: MONEY => one.cost, "The bill for the predicted time.";
         saving: MONEY => now.zip(one.cost).map(|(now, cost)| now - cost), "How much less that is than on today's cluster.";
         feasible: BOOL => one.feasible(), "Whether it meets the deadline and the budget, with room for the cache.";
-        reason: TEXT => one.reason.as_str(), "By how much, or why not.";
+        reason: TEXT => reason(one, deadline), "By how much, or why not.";
         risks: RISKS => risks(&one.prediction.risks), "Reasons to doubt the prediction.";
     }
 }
@@ -110,7 +121,10 @@ fn run(args: &Args, context: &Context) -> Result<Value> {
     };
     let candidates = question.answer(&types, &context.watch)?;
     if let Some(nearest) = candidates.first().filter(|best| !best.feasible()) {
-        context.warn(Diagnostic::warning(format!("no cluster will do; nearest miss: {}", nearest.reason)));
+        context.warn(Diagnostic::warning(format!(
+            "no cluster will do; nearest miss: {}",
+            reason(nearest, question.deadline)
+        )));
     }
 
     let logged = app.runs.first().and_then(|run| run.rig).map_or(0, |rig| rig.node_cores);
@@ -120,7 +134,8 @@ fn run(args: &Args, context: &Context) -> Result<Value> {
         (None, Some(node)) => bill_as_logged(&app, node, &question.target, question.method, context)?,
         (None, None) => None,
     };
-    let table = Table::new(CANDIDATE, candidates.iter().map(|one| candidate(one, &names[one.kind], now)));
+    let table =
+        Table::new(CANDIDATE, candidates.iter().map(|one| candidate(one, &names[one.kind], now, question.deadline)));
     let deadline = question.deadline;
     let (predictions, clusters) = candidates.into_iter().map(|one| (one.prediction, Arc::new(one.cluster))).unzip();
     Ok(table.with_detail(Arc::new(Forecast { app, deadline, predictions, clusters })).into())

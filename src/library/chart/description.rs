@@ -36,6 +36,12 @@ impl Panel {
     pub fn new(y: Axis, marks: impl IntoIterator<Item = Mark>) -> Self {
         Self { y, marks: marks.into_iter().collect() }
     }
+
+    /// What the vertical axis measures, and on what scale.
+    pub fn title(&self) -> String {
+        let scale = if matches!(self.y.spacing, Spacing::Logarithmic) { " (log scale)" } else { "" };
+        format!("{}{scale}", self.y.title)
+    }
 }
 
 #[derive(Clone)]

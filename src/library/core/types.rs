@@ -2,6 +2,8 @@
 
 use std::ops::Bound;
 
+use indexmap::IndexSet;
+
 use super::{Text, Value};
 use crate::diagnostic::listed;
 use crate::units::{Dimension, Quantity};
@@ -78,7 +80,7 @@ impl Type {
             Self::Table(_) => "a table".into(),
             Self::Thing(kind) => format!("{} {kind}", if kind.starts_with(['a', 'e', 'i', 'o']) { "an" } else { "a" }),
             Self::Closure => "a Rhai function".into(),
-            Self::OneOf(kinds) => listed(kinds.iter().map(|kind| kind.describe()), "or"),
+            Self::OneOf(kinds) => listed(kinds.iter().map(|kind| kind.describe()).collect::<IndexSet<_>>(), "or"),
         }
     }
 }

@@ -19,6 +19,8 @@ use crate::stats::interval::Interval;
 
 const MOST_RUNS: f64 = 1000.0;
 const MOST_CONTROLLERS: usize = 1000;
+const BEST_FIXED: &str = "best fixed size";
+const CLAIRVOYANT: &str = "clairvoyant schedule";
 
 /// The measures that a verdict speaks of, with the words for less and for more.
 const VERDICTS: [(Measure, &str, &str); 4] = [
@@ -181,6 +183,11 @@ fn baseline(args: &Args, things: &mut Vec<Thing>) -> Result<usize> {
     })
 }
 
+/// Whether a row is one that `yardsticks` added. Its name tells, as neither a declared name nor a call starts so.
+pub fn is_yardstick(row: &Record) -> bool {
+    row.field::<String>("controller").is_ok_and(|name| name.starts_with(BEST_FIXED) || name == CLAIRVOYANT)
+}
+
 fn yardsticks(bench: &Bench, seeds: &std::ops::Range<u64>) -> Result<[Contender; 2]> {
     let Bench { service, workload, watch } = *bench;
     let slo = slo_for(service, "a yardstick")?;
@@ -189,8 +196,8 @@ fn yardsticks(bench: &Bench, seeds: &std::ops::Range<u64>) -> Result<[Contender;
     let size = feasible.or(trials.iter().map(|trial| trial.replicas).max()).unwrap_or(1);
     let fixed = bench.run_all(&[&Fixed(size)], seeds, "comparing")?.concat();
     Ok([
-        Contender { name: format!("best fixed size ({size})"), runs: fixed },
-        Contender { name: "clairvoyant schedule".into(), runs: clairvoyant(bench, seeds)? },
+        Contender { name: format!("{BEST_FIXED} ({size})"), runs: fixed },
+        Contender { name: CLAIRVOYANT.into(), runs: clairvoyant(bench, seeds)? },
     ])
 }
 

@@ -4,6 +4,7 @@ mod compare;
 mod settings;
 mod tune;
 
+pub use self::compare::is_yardstick;
 pub use self::tune::Tuning;
 use super::{Function, Thing};
 use crate::diagnostic::{Diagnostic, Result};

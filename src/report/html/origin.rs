@@ -13,9 +13,6 @@ use crate::library::{Record, TOPICS, Table, Value};
 use crate::report::cell::printable;
 use crate::units::Quantity;
 
-/// A folder of runs holds rolling logs, which hold their parts.
-const FOLDER_DEPTH: u8 = 2;
-
 #[derive(Default)]
 pub struct Origin {
     pub(super) title: String,
@@ -31,11 +28,8 @@ fn shell_word(word: &str) -> String {
     if is_plain { word.to_owned() } else { format!("'{}'", printable(word).replace('\'', "'\\''")) }
 }
 
-fn files_under(path: PathBuf, depth: u8) -> Vec<PathBuf> {
-    match path.read_dir() {
-        Ok(entries) if depth > 0 => entries.flatten().flat_map(|entry| files_under(entry.path(), depth - 1)).collect(),
-        _ => path.is_file().then_some(path).into_iter().collect(),
-    }
+fn files_at(path: PathBuf) -> Vec<PathBuf> {
+    if path.is_dir() { files::under(&path).unwrap_or_default() } else { Vec::from_iter(path.is_file().then_some(path)) }
 }
 
 fn checksum(path: &Path) -> std::io::Result<String> {
@@ -54,7 +48,7 @@ impl Origin {
     pub fn of_process(title: &str, warnings: &[String]) -> Self {
         let arguments = std::env::args_os().skip(1).map(|word| shell_word(&word.to_string_lossy()));
         let named = stamps::noted().into_iter().flat_map(|pattern| files::expand(&pattern).unwrap_or_default());
-        let mut files: Vec<PathBuf> = named.flat_map(|path| files_under(path, FOLDER_DEPTH)).collect();
+        let mut files: Vec<PathBuf> = named.flat_map(files_at).collect();
         files.iter_mut().for_each(|path| *path = path.strip_prefix(".").unwrap_or(path).to_path_buf());
         files.sort();
         files.dedup();

@@ -4,7 +4,7 @@ use plotters::style::Color;
 
 use super::marks::{BAND_OPACITY, heat_color, is_dashed};
 use super::pen::{Drawn, LINE_HEIGHT, Pen, SOFT, color, text_width};
-use crate::library::chart::{Mark, Panel, Point, Shape, Spacing};
+use crate::library::chart::{Mark, Panel, Point, Shape};
 
 const SAMPLE: f64 = 18.0;
 const GAP: f64 = 12.0;
@@ -17,8 +17,7 @@ pub struct Legend<'a> {
 }
 
 pub fn arrange(panel: &Panel, width: f64) -> Legend<'_> {
-    let scale = if matches!(panel.y.spacing, Spacing::Logarithmic) { " (log scale)" } else { "" };
-    let title = format!("{}{scale}", panel.y.title);
+    let title = panel.title();
     let (mut x, mut y) = (if title.is_empty() { 0.0 } else { text_width(&title) * 1.1 + GAP }, LINE_HEIGHT / 2.0);
     let mut entries = vec![];
     for mark in panel.marks.iter().filter(|mark| !mark.label.is_empty()) {

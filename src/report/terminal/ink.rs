@@ -4,7 +4,7 @@ use anstyle::AnsiColor;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use super::Style;
-use crate::library::chart::{Ink, Panel, Shape, Spacing};
+use crate::library::chart::{Ink, Panel, Shape};
 use crate::report::cell::truncated;
 
 /// Red is kept for limits, and green, which many confuse with it, comes last.
@@ -51,8 +51,7 @@ pub fn padded(text: &str, columns: usize) -> String {
 
 /// What the vertical axis measures and what the marks mean, on as many lines as that takes.
 pub fn legend(panel: &Panel, has_symbols: bool, width: usize, style: Style) -> String {
-    let scale = if matches!(panel.y.spacing, Spacing::Logarithmic) { " (log scale)" } else { "" };
-    let title = fitted(&format!("{}{scale}", panel.y.title), width);
+    let title = fitted(&panel.title(), width);
     let (mut text, mut used) = (if title.is_empty() { String::new() } else { style.bold(&title) }, title.width());
     for mark in panel.marks.iter().filter(|mark| !mark.label.is_empty()) {
         let sample = match &mark.shape {
