@@ -1,9 +1,17 @@
 # Checks the plans in capacity/ on each pull request. Copy it to .github/workflows/capacity.yml, and set the
-# repository variable LOADLINE_GIT to where loadline's source is kept.
+# repository variables LOADLINE_GIT, to where loadline's source is kept, and LOADLINE_REV, to the full hash of a commit.
 name: capacity
-on: pull_request
+on:
+  pull_request:
+  # Pull requests can use the default branch's cache, but not each other's.
+  push:
+    branches: [main]
 permissions:
   contents: read
+env:
+  LOADLINE_GIT: ${{ vars.LOADLINE_GIT }}
+  LOADLINE_REV: ${{ vars.LOADLINE_REV }}
+  RUST: 1.95.0
 jobs:
   plans:
     runs-on: ubuntu-latest
@@ -11,9 +19,16 @@ jobs:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
-      - run: cargo install --locked --git "$LOADLINE_GIT" loadline
-        env:
-          LOADLINE_GIT: ${{ vars.LOADLINE_GIT }}
+      - uses: actions/cache@v4
+        id: cache
+        with:
+          path: ~/.cargo/bin/loadline
+          key: loadline-${{ runner.os }}-${{ runner.arch }}-${{ env.RUST }}-${{ env.LOADLINE_REV }}
+      - name: Build loadline
+        if: steps.cache.outputs.cache-hit != 'true'
+        run: |
+          rustup toolchain install "$RUST" --profile minimal
+          cargo "+$RUST" install --locked --git "${LOADLINE_GIT:?}" --rev "${LOADLINE_REV:?}" loadline
       - run: loadline fmt --check capacity/*.plan
       - run: loadline check capacity/*.plan
       - name: Run the plans
