@@ -1,6 +1,8 @@
 //! CSV as people save it: any usual separator, title rows, empty rows, padding and local number formats.
 
+mod heading;
 mod layout;
+mod marks;
 mod number;
 mod records;
 #[cfg(test)]
@@ -11,6 +13,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use self::layout::Layout;
+use self::marks::Marks;
 pub use self::number::Decimal;
 use self::number::Fault;
 use self::records::{Cells, Records};
@@ -20,12 +23,21 @@ use crate::diagnostic::{Diagnostic, Result};
 /// How much of a file decides its separator, header and decimal mark.
 const HEAD_BYTES: u64 = 1 << 18;
 
+/// Which rows of a file are its data.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Keep {
+    /// Not empty rows, rules, comments, repeats of the header or a closing `Total` row.
+    Measurements,
+    /// Every row that has a cell for each title.
+    Everything,
+}
+
 /// What all rows of a sheet share.
 #[derive(Clone)]
 struct Format {
     path: PathBuf,
     header: Vec<String>,
-    decimal: Option<Decimal>,
+    marks: Vec<Marks>,
 }
 
 /// A table that is read one row at a time.
@@ -33,11 +45,20 @@ pub struct Sheet<'a> {
     records: Records<Box<dyn Read + 'a>>,
     layout: Layout,
     row: Row,
+    /// The row after a `Total` row, read to see that there is one.
+    ahead: Option<Cells>,
+    /// Whether `Total` has come before the end, and so is a name like any other.
+    is_total_a_name: bool,
 }
 
 /// A name without case, spaces or punctuation, so that `Response Time` is `response_time`.
 pub fn loose(name: &str) -> String {
     name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}
+
+/// Whether a name is one that a sum of other rows or columns has.
+pub fn is_total(name: &str) -> bool {
+    ["total", "totals", "grand total", "sum"].iter().any(|word| word.eq_ignore_ascii_case(name))
 }
 
 /// Splits `response (ms)` or `response [ms]` into a name and a unit; the unit is empty if there is none.
@@ -51,21 +72,31 @@ impl<'a> Sheet<'a> {
         Self::new(path, files::open(path)?)
     }
 
+    /// Opens a table in which any row may be data, even an empty one or one that starts with `Total` or `#`.
+    pub fn open_whole(path: &Path) -> Result<Self> {
+        Self::keeping(Keep::Everything, path, files::open(path)?)
+    }
+
     /// Reads text that is already unpacked and decoded; `path` only names it in messages.
-    pub fn new(path: &Path, mut text: impl Read + 'a) -> Result<Self> {
+    pub fn new(path: &Path, text: impl Read + 'a) -> Result<Self> {
+        Self::keeping(Keep::Measurements, path, text)
+    }
+
+    fn keeping(keep: Keep, path: &Path, mut text: impl Read + 'a) -> Result<Self> {
         let mut head = Vec::new();
         text.by_ref().take(HEAD_BYTES).read_to_end(&mut head).map_err(|cause| Diagnostic::unreadable(path, cause))?;
-        let layout = Layout::of(&head, (head.len() as u64) < HEAD_BYTES);
-        let format = Format { path: path.to_path_buf(), header: layout.header.clone(), decimal: layout.decimal };
+        let layout = Layout::of(&head, (head.len() as u64) < HEAD_BYTES, keep);
+        let format = Format { path: path.to_path_buf(), header: layout.header.clone(), marks: layout.marks.clone() };
         let whole: Box<dyn Read + 'a> = Box::new(Cursor::new(head).chain(text));
         let row = Row { cells: Cells::default(), format: Arc::new(format) };
-        Ok(Self { records: Records::new(whole, layout.dialect), layout, row })
+        Ok(Self { records: Records::new(whole, layout.dialect), layout, row, ahead: None, is_total_a_name: false })
     }
 
     /// Settles the decimal mark, where the user has named one.
     pub fn with_decimal(mut self, decimal: Option<Decimal>) -> Self {
-        let format = Arc::make_mut(&mut self.row.format);
-        format.decimal = decimal.or(format.decimal);
+        if let Some(decimal) = decimal {
+            Arc::make_mut(&mut self.row.format).marks.fill(Marks::stated(decimal));
+        }
         self
     }
 
@@ -94,20 +125,35 @@ impl<'a> Sheet<'a> {
         self.layout.sample.iter().map(|cells| Row { cells: cells.clone(), format: Arc::clone(&self.row.format) })
     }
 
-    /// The next row of data. Empty rows, rules, comments, repeats of the header and `Total` rows are passed over.
+    /// The next row of data.
     pub fn next_row(&mut self) -> Result<Option<&Row>> {
         let Row { cells, format } = &mut self.row;
-        while self.records.read(cells).map_err(|cause| Diagnostic::unreadable(&format.path, cause))? {
-            if self.layout.is_data(cells) {
-                if self.layout.overflows(cells) {
-                    let cause = format!("line {} has more cells than the header has titles", cells.line);
-                    return Err(Diagnostic::unreadable(&format.path, cause)
-                        .help("put quotes around any cell that holds the separator, such as \"1,5\""));
+        let mut read = |cells: &mut Cells| -> Result<bool> {
+            while self.records.read(cells).map_err(|cause| Diagnostic::unreadable(&format.path, cause))? {
+                if self.layout.is_data(cells) {
+                    return Ok(true);
                 }
-                return Ok(Some(&self.row));
             }
+            Ok(false)
+        };
+        if let Some(ahead) = self.ahead.take() {
+            *cells = ahead;
+        } else if !read(cells)? {
+            return Ok(None);
         }
-        Ok(None)
+        if !self.is_total_a_name && self.layout.is_total(cells) {
+            let mut ahead = Cells::default();
+            if !read(&mut ahead)? {
+                return Ok(None);
+            }
+            (self.ahead, self.is_total_a_name) = (Some(ahead), true);
+        }
+        if self.layout.overflows(cells) {
+            let cause = format!("line {} has more cells than the header has titles", cells.line);
+            return Err(Diagnostic::unreadable(&format.path, cause)
+                .help("put quotes around any cell that holds the separator, such as \"1,5\""));
+        }
+        Ok(Some(&self.row))
     }
 }
 
@@ -141,9 +187,14 @@ impl Row {
         }
     }
 
+    fn parse(&self, column: usize) -> std::result::Result<(f64, &str), Fault> {
+        let cell = self.text(column);
+        number::parse(cell, self.format.marks.get(column).or(self.format.marks.last()).and_then(|marks| marks.of(cell)))
+    }
+
     /// A number with the unit that follows it, as in `12 ms` or `40%`; the unit may be empty.
     pub fn measure(&self, column: usize) -> Result<Option<(f64, &str)>> {
-        match number::parse(self.text(column), self.format.decimal) {
+        match self.parse(column) {
             Ok(measure) => Ok(Some(measure)),
             Err(_) if self.is_missing(column) => Ok(None),
             Err(Fault::NotANumber) => Err(self.fault(column, "is not a number")),
@@ -155,7 +206,7 @@ impl Row {
 
     /// Whether a cell reads as two different numbers. A reader that skips bad cells must still refuse these.
     pub fn is_ambiguous(&self, column: usize) -> bool {
-        number::parse(self.text(column), self.format.decimal) == Err(Fault::Ambiguous)
+        self.parse(column) == Err(Fault::Ambiguous)
     }
 
     /// An error that names the file, line, column and cell; `problem` goes on from there, as in `is negative`.

@@ -51,7 +51,8 @@ pub fn parse(cell: &str, decimal: Option<Decimal>) -> Result<(f64, &str), Fault>
 
 /// The only decimal mark under which `cell` is a number.
 pub fn evidence(cell: &str) -> Option<Decimal> {
-    let (digits, _) = split_unit(cell).filter(|_| cell.contains(['.', ',']))?;
+    let is_address = || cell.matches('.').count() == 3 && cell.split('.').all(|part| part.parse::<u8>().is_ok());
+    let (digits, _) = split_unit(cell).filter(|_| cell.contains(['.', ',']) && !is_address())?;
     match (read(digits, Decimal::Point), read(digits, Decimal::Comma)) {
         (Some(_), None) => Some(Decimal::Point),
         (None, Some(_)) => Some(Decimal::Comma),
@@ -60,6 +61,8 @@ pub fn evidence(cell: &str) -> Option<Decimal> {
 }
 
 fn split_unit(cell: &str) -> Option<(&str, &str)> {
+    // A saved table guards `-2s` with a `'`, as it looks like a formula.
+    let cell = cell.strip_prefix('\'').filter(|rest| rest.starts_with('-')).unwrap_or(cell);
     let (digits, unit) = cell.split_at(cell.rfind(|c: char| c.is_ascii_digit())? + 1);
     let unit = unit.trim();
     unit.chars().all(|c| c.is_alphabetic() || matches!(c, '%' | '/')).then_some((digits, unit))

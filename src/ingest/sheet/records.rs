@@ -22,9 +22,25 @@ pub struct Cells {
 
 impl Cells {
     pub fn get(&self, column: usize) -> &str {
-        let cell = self.record.as_ref().and_then(|record| record.get(column)).unwrap_or_default().trim();
-        // Quotes that follow padding are left on by the splitter.
-        cell.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).map_or(cell, str::trim)
+        let padded = self.padded(column);
+        let cell = padded.trim();
+        // Quotes that follow padding are left on by the splitter; any others are part of the text.
+        let quoted = cell.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+        quoted.filter(|_| !padded.starts_with('"')).map_or(cell, str::trim)
+    }
+
+    fn padded(&self, column: usize) -> &str {
+        self.record.as_ref().and_then(|record| record.get(column)).unwrap_or_default()
+    }
+
+    /// Whether this is a line of white space, which the splitter passes on, and not one quoted empty cell.
+    pub fn is_empty_line(&self) -> bool {
+        self.count() == 1 && !self.padded(0).is_empty() && self.get(0).is_empty()
+    }
+
+    /// The line that the row starts on, which is before `line` if its cells have line breaks.
+    pub fn first_line(&self) -> u64 {
+        self.line.saturating_sub(self.iter().map(|cell| cell.matches('\n').count() as u64).sum())
     }
 
     pub fn count(&self) -> usize {

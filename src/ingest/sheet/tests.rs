@@ -75,6 +75,59 @@ fn rows_stream_past_the_head() {
     assert_eq!(numbers(sheet(&text), 1).unwrap(), vec![2.0; 60_000]);
 }
 
+#[test]
+fn each_column_has_its_own_decimal_mark() {
+    for (text, expected) in [
+        ("a,b,zones\n1,1.234,\"1,2\"\n2,2.345,\"1,2\"\n", Some([1.234, 2.345])),
+        ("a;b;version\n1;1,5;1.2\n2;1.200;1.3\n", Some([1.5, 1200.0])),
+        ("a;b;c\n1;950;0,5\n2;1.850;0,7\n", Some([950.0, 1850.0])),
+        ("a\tb\tc\n1\t950\t0.5\n2\t1.850\t0.7\n", Some([950.0, 1.85])),
+        ("a\tb\n1\t950\n2\t1.850\n", None),
+        ("a;b;c;d\n1;950;0,5;0.5\n2;1.850;0,7;0.7\n", None),
+        ("a;b;note\n1;950;slow\n2;1.850;1,5\n", None),
+        ("a;b;host\n1;950;10.100.100.101\n2;1.850;10.100.100.102\n", None),
+        ("a,b\n1,\"950,5\"\n2,1.850\n", None),
+        ("a,b,c\n1,\"950\",\"0,5\"\n2,\"1.850\",\"0,7\"\n", None),
+    ] {
+        assert_eq!(numbers(sheet(text), 1).ok(), expected.map(Vec::from), "{text:?}");
+    }
+}
+
+#[test]
+fn only_a_last_row_is_a_total() {
+    for (text, expected) in [
+        ("job,n\nmap,1\nsum,2\nreduce,3\n", &[1.0, 2.0, 3.0][..]),
+        ("job,n\nmap,1\nreduce,3\nSum,4\n\n# end\n", &[1.0, 3.0]),
+        ("job,n\nmap,1\nsum,2\nmap,3\nsum,4\n", &[1.0, 2.0, 3.0, 4.0]),
+    ] {
+        assert_eq!(numbers(sheet(text), 1).unwrap(), expected, "{text:?}");
+        assert_eq!(sheet(text).sample().count(), expected.len(), "{text:?}");
+    }
+}
+
+#[test]
+fn the_header_is_told_from_notes_and_from_data() {
+    for (text, header, rows) in [
+        ("name,rate\nlaunch,TBD\nweekday,40\nsale,120\n", "name,rate", 3),
+        ("users,rate\nwarmup,n/a\n10,5\n20,9\n", "users,rate", 3),
+        ("name,note,n\nbase,,auto\nsmall,x,2\nbig,y,8\n", "name,note,n", 3),
+        (",a,b\nx,TBD,later\ny,1,2\nz,3,4\n", ",a,b", 3),
+        ("Report,March\nusers,rate\n10,5\n20,9\n", "users,rate", 2),
+        ("Report,March\n\nname,rate\na,5\nb,9\n", "name,rate", 2),
+        ("users,rate,50%,95%,99%\n10,48,20,30,40\n20,90,22,35,50\n", "users,rate,50%,95%,99%", 2),
+        ("time,200,404\n10:00,5,1\n10:01,6,2\n", "time,200,404", 2),
+        ("service,2024,2025\napi,10,20\nweb,30,40\n", "service,2024,2025", 2),
+        ("api,50%,95%\nweb,30%,40%\n", "", 2),
+        ("name,rate (/s)\n,req/s\na,5\nb,9\n", "name,rate (/s)", 2),
+        ("name,rate\n,1/s\na,5\nb,9\n", "name,rate (1/s)", 2),
+        ("rate\n1/s\n5/s\n9/s\n", "rate", 3),
+        ("name,n\ncount,\na,5\nb,9\n", "name,n", 3),
+    ] {
+        let sheet = sheet(text);
+        assert_eq!((&*sheet.header().join(","), sheet.sample().count()), (header, rows), "{text:?}");
+    }
+}
+
 proptest! {
     #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 

@@ -6,6 +6,7 @@ use super::dates::{Instant, SECOND, written};
 use super::options::matches;
 use super::{Gaps, Options, Values, shown, some_of};
 use crate::diagnostic::{Diagnostic, Result};
+use crate::ingest::sheet::is_total;
 use crate::model::workload::{LONGEST, Nanos, Source, Spacing, Step, Workload, nanos};
 use crate::units::Quantity;
 
@@ -88,7 +89,16 @@ impl Series {
             return Err(Diagnostic::error(format!("{} {problem}", shown(pattern))).at(&["series"], "").help(help));
         }
         let wanted = |series: &&Self| options.series.iter().any(|pattern| series.is_named(pattern));
-        Ok(all.into_iter().filter(|series| options.series.is_empty() || wanted(series)).collect())
+        let chosen: Vec<&Self> = all.into_iter().filter(|series| options.series.is_empty() || wanted(series)).collect();
+        let (totals, parts): (Vec<&Self>, Vec<&Self>) =
+            chosen.iter().partition(|series| series.labels.iter().any(|label| is_total(label)));
+        let has_pattern = options.series.iter().any(|pattern| pattern.contains('*'));
+        if has_pattern && !totals.is_empty() && !parts.is_empty() {
+            return Err(Diagnostic::error(format!("{} may already hold {}", names(&totals), names(&parts)))
+                .at(&["series"], "would add them all up")
+                .help("choose the total alone, or list the series to add up by name"));
+        }
+        Ok(chosen)
     }
 
     /// The usual time between points: a low quantile, which gaps do not move.

@@ -1,0 +1,95 @@
+//! Decides for each column what `1.234` and `1,234` mean.
+
+use super::number::{self, Decimal, Fault};
+use super::records::Cells;
+
+/// The decimal mark of a column's cells; `None` where the file leaves it open.
+#[derive(Clone, Copy, Default)]
+pub struct Marks {
+    with_point: Option<Decimal>,
+    with_comma: Option<Decimal>,
+}
+
+impl Marks {
+    pub fn stated(decimal: Decimal) -> Self {
+        Self { with_point: Some(decimal), with_comma: Some(decimal) }
+    }
+
+    pub fn of(self, cell: &str) -> Option<Decimal> {
+        if self.with_point != self.with_comma && cell.contains(',') { self.with_comma } else { self.with_point }
+    }
+}
+
+/// The marks that some cells prove to be decimal.
+#[derive(Clone, Copy, Default)]
+struct Proof {
+    point: bool,
+    comma: bool,
+}
+
+impl Proof {
+    fn and(self, other: Self) -> Self {
+        Self { point: self.point || other.point, comma: self.comma || other.comma }
+    }
+
+    fn or(self, other: Self) -> Self {
+        if self.point || self.comma { self } else { other }
+    }
+
+    fn mark(self) -> Option<Decimal> {
+        (self.point != self.comma).then_some(if self.point { Decimal::Point } else { Decimal::Comma })
+    }
+}
+
+/// What the sampled cells of one column show.
+#[derive(Clone, Default)]
+struct Column<'a> {
+    proof: Proof,
+    numbers: usize,
+    words: usize,
+    /// The first cell like `1.234`.
+    open_point: Option<&'a str>,
+    has_open_comma: bool,
+}
+
+impl<'a> Column<'a> {
+    fn add(&mut self, cell: &'a str) {
+        match number::parse(cell, None) {
+            Err(Fault::NotANumber) => return self.words += usize::from(!number::is_missing(cell)),
+            Err(Fault::Ambiguous) if cell.contains(',') => self.has_open_comma = true,
+            Err(Fault::Ambiguous) => self.open_point = self.open_point.or(Some(cell)),
+            Ok(_) => match number::evidence(cell) {
+                Some(Decimal::Point) => self.proof.point = true,
+                Some(Decimal::Comma) => self.proof.comma = true,
+                None => {}
+            },
+        }
+        self.numbers += 1;
+    }
+}
+
+/// The marks of each column, and last those of any that the sample lacks. `head` is the text that `sample` was split from.
+pub fn marks(head: &[u8], sample: &[Cells], width: usize, separator: u8) -> Vec<Marks> {
+    let mut columns = vec![Column::default(); width + 1];
+    sample.iter().for_each(|cells| columns.iter_mut().zip(cells.iter()).for_each(|(column, cell)| column.add(cell)));
+    // A remark such as `1,5` among words says nothing of other columns.
+    let numeric = columns.iter().filter(|column| column.numbers > column.words);
+    let others = numeric.fold(Proof::default(), |all, column| all.and(column.proof));
+    let is_quoted = |cell: &str| memchr::memmem::find(head, format!("\"{cell}\"").as_bytes()).is_some();
+    let quotes_points = columns.iter().find_map(|column| column.open_point).map(is_quoted);
+    let has_open_comma = columns.iter().any(|column| column.has_open_comma);
+    let point = Proof { point: true, comma: false };
+    let decide = |Column { proof: own, .. }: &Column| {
+        let shown = own.or(others);
+        let (with_point, with_comma) = match (separator, quotes_points) {
+            // Programs write `1.234` for a fraction, but spreadsheets in many locales write it for a thousand.
+            (b';' | b'\t', _) => (shown, shown),
+            (b',', Some(true)) => (own.or(others.and(point)), shown),
+            (b',', Some(false)) if others.comma => (own.and(point), *own),
+            (b',', _) => (own.and(point), shown),
+            _ => (if has_open_comma { shown } else { shown.or(point) }, shown),
+        };
+        Marks { with_point: with_point.mark(), with_comma: with_comma.mark() }
+    };
+    columns.iter().map(decide).collect()
+}
