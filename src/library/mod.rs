@@ -4,6 +4,7 @@ pub mod batch;
 pub mod chart;
 pub mod control;
 mod core;
+mod decimal;
 pub mod distributions;
 mod finding;
 mod general;

@@ -107,6 +107,28 @@ fn a_saved_table_reads_back_with_its_units() {
 }
 
 #[test]
+fn a_saved_table_reads_back_with_every_row_and_its_text() {
+    for rows in [
+        r##"["map", "sum", "#", "# 1", "-", "NA", "none", "\"q\"", " =x", "Total"].map(|a| #{ a: a, n: 1 })"##,
+        r#"["007", "90210", "3.10"].map(|a| #{ a: a, n: 1 })"#,
+        r#"["123456789012345678", "123456789012345679"].map(|a| #{ a: a, n: 1 })"#,
+        r#"[#{ a: (), b: () }, #{ a: 1, b: 2 }, #{ a: (), b: () }]"#,
+        r#"[#{ a: "auto" }, #{ a: 2 }, #{ a: () }, #{ a: 3 }]"#,
+        r#"[#{ v: 5/s }, #{ v: 1.5s }, #{ v: -2s }]"#,
+    ] {
+        let text = format!(r#"let t = table({rows}); save(t, "out.csv"); show(read_csv("out.csv") == t);"#);
+        assert_eq!(Folder::with("a.rhai", text).run(&["run", "a.rhai", "--json"]).shown(), [json!(true)], "{rows}");
+    }
+}
+
+#[test]
+fn a_title_may_spell_its_unit_freely() {
+    let folder = Folder::with("a.csv", "a (MS),b (msec),c (req/min),d\n200,20,120,NA\n1,1,1,1\n");
+    let folder = folder.and("a.plan", "show read_csv(\"a.csv\")[0]");
+    assert_eq!(folder.run(&["run", "a.plan", "--json"]).shown(), [json!({ "a": 0.2, "b": 0.02, "c": 2, "d": null })]);
+}
+
+#[test]
 fn a_script_imports_only_scripts() {
     let folder = Folder::with("lib/sizes.rhai", "fn double(x) { x * 2 }")
         .and("a.rhai", "import \"lib/sizes\" as sizes; show(sizes::double(4s));")

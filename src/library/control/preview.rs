@@ -10,8 +10,9 @@ use crate::engine::control::{Controller, Deployment, Previewed, Previewer};
 use crate::ingest::files;
 use crate::ingest::recording::{self, Recording};
 use crate::ingest::sheet::Sheet;
+use crate::library::decimal::DECIMAL;
 use crate::library::service::SERVICE_TYPE;
-use crate::library::traffic::{DATES, DECIMAL, ZONE, options};
+use crate::library::traffic::{DATES, ZONE, options};
 use crate::library::{
     Args, BOOL, COUNT, Context, Field, Function, PATH, Record, TEXT, TIME, Table, Thing, Type, Value, fields,
 };

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use super::tables::TABLE_TYPE;
 use crate::diagnostic::{Diagnostic, Folder, Result};
-use crate::ingest::sheet::{Decimal, Row, Sheet, name_and_unit};
-use crate::library::{Args, Context, Field, Function, PATH, Table, Text, Type, Value};
+use crate::ingest::sheet::{Row, Sheet, name_and_unit};
+use crate::library::decimal::{DECIMAL, decimal};
+use crate::library::{Args, Context, Field, Function, PATH, Table, Text, Value};
 use crate::units::{Measure, Quantity};
 
 const MOST_CELLS: usize = 10_000_000;
@@ -15,11 +16,7 @@ pub static READ_CSV: Function = Function {
     name: "read_csv",
     help: "A table from a CSV file with a header. A column of numbers takes its unit from its cells (`80ms`) or from \
            its title (`time (ms)`); an empty cell is `none`.",
-    params: &[&[
-        Field::new("path", PATH, "The file."),
-        Field::new("decimal", Type::Choice(Decimal::MARKS), "The decimal mark, for a file that leaves it open.")
-            .optional(),
-    ]],
+    params: &[&[Field::new("path", PATH, "The file."), DECIMAL]],
     result: TABLE_TYPE,
     example: "show read_csv(\"data/cases.csv\")",
     cheap: false,
@@ -41,28 +38,81 @@ fn quantity(row: &Row, column: usize, column_unit: Option<Measure>) -> Result<Op
     })
 }
 
-/// A cell that is no quantity.
-fn word(row: &Row, column: usize, folder: &Option<Folder>) -> Value {
-    let text = row.text(column);
-    if row.is_missing(column) {
-        return Value::Nothing;
-    } else if ["true", "false"].iter().any(|word| text.eq_ignore_ascii_case(word)) {
-        return (text.len() == "true".len()).into();
+/// The unit in a title, which people spell more freely than a plan does.
+fn title_unit(unit: &str) -> Option<Measure> {
+    fn time(word: &str) -> Option<&'static str> {
+        Some(match word {
+            "ms" | "msec" | "millis" | "milliseconds" => "ms",
+            "s" | "sec" | "secs" | "second" | "seconds" => "s",
+            "min" | "mins" | "minute" | "minutes" => "min",
+            "h" | "hr" | "hour" | "hours" => "h",
+            _ => return None,
+        })
     }
-    // A saved table guards text that looks like a formula with a `'`.
-    let guarded = text.strip_prefix('\'').filter(|rest| rest.starts_with(['=', '+', '-', '@']));
-    Value::Text(Text { text: guarded.unwrap_or(text).into(), folder: folder.clone() })
+    // Case is kept for other units, where it tells bits from bytes.
+    Measure::named(unit).or_else(|| match (&*unit.to_lowercase(), unit.to_lowercase().split_once('/')) {
+        (_, Some(("" | "1" | "req" | "reqs" | "requests" | "ops", period))) => {
+            Measure::named(&format!("/{}", time(period)?))
+        }
+        ("rps" | "qps" | "tps", _) => Measure::named("/s"),
+        (word, _) => Measure::named(time(word)?),
+    })
+}
+
+/// Whether a cell is digits that a number would not keep: leading zeros, or more than 15 of them.
+fn is_identifier(text: &str) -> bool {
+    let is_lossy = (text.len() > 1 && text.starts_with('0')) || text.trim_end_matches('0').len() > 15;
+    is_lossy && text.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+fn truth(text: &str) -> Option<bool> {
+    [true, false].into_iter().find(|truth| text.eq_ignore_ascii_case(if *truth { "true" } else { "false" }))
+}
+
+/// How to read a column, as its title and first rows show.
+struct Column {
+    place: usize,
+    unit: Option<Measure>,
+    /// All of it is text, so that `90210` is of a kind with `01234`.
+    has_identifiers: bool,
+    /// `NA` is a gap among numbers, and a name among words.
+    has_values: bool,
+}
+
+impl Column {
+    fn of(place: usize, unit: Option<Measure>, sample: &[Row]) -> Self {
+        let has_identifiers = unit.is_none() && sample.iter().any(|row| is_identifier(row.text(place)));
+        let is_value = |row: &Row| !matches!(quantity(row, place, unit), Ok(None)) || truth(row.text(place)).is_some();
+        let has_values = unit.is_some() || (!has_identifiers && sample.iter().any(is_value));
+        Self { place, unit, has_identifiers, has_values }
+    }
+
+    fn read(&self, row: &Row, folder: &Option<Folder>) -> Result<Value> {
+        let text = row.text(self.place);
+        if text.is_empty() || (self.has_values && row.is_missing(self.place)) {
+            return Ok(Value::Nothing);
+        }
+        let is_text = self.has_identifiers || (self.unit.is_none() && is_identifier(text));
+        if !is_text && let Some(quantity) = quantity(row, self.place, self.unit)? {
+            return Ok(quantity.into());
+        }
+        // A saved table guards text that looks like a formula with a `'`.
+        let guarded = text.strip_prefix('\'').filter(|rest| rest.trim_start().starts_with(['=', '+', '-', '@']));
+        let word = || Value::Text(Text { text: guarded.unwrap_or(text).into(), folder: folder.clone() });
+        Ok(truth(text).map_or_else(word, Value::from))
+    }
 }
 
 fn run(args: &Args, context: &Context) -> Result<Value> {
     let path: PathBuf = args.get("path")?;
-    let decimal = args.get::<Option<String>>("decimal")?.and_then(|mark| Decimal::from_mark(&mark));
-    let mut sheet = Sheet::open(&path)?.with_decimal(decimal);
-    let heading = |title: &String| {
+    let mut sheet = Sheet::open_whole(&path)?.with_decimal(decimal(args));
+    let sample: Vec<Row> = sheet.sample().collect();
+    let heading = |(place, title): (usize, &String)| {
         let (name, unit) = name_and_unit(title);
-        Measure::named(unit).map_or((Arc::from(title.as_str()), None), |unit| (Arc::from(name), Some(unit)))
+        let unit = Some(unit).filter(|unit| !unit.is_empty()).and_then(title_unit);
+        (Arc::from(if unit.is_some() { name } else { title }), Column::of(place, unit, &sample))
     };
-    let (names, units): (Vec<Arc<str>>, Vec<_>) = sheet.header().iter().map(heading).unzip();
+    let (names, columns): (Vec<Arc<str>>, Vec<_>) = sheet.header().iter().enumerate().map(heading).unzip();
     if names.is_empty() {
         return Err(Diagnostic::unreadable(&path, "it has no header").help("add a first row that names the columns"));
     }
@@ -72,8 +122,8 @@ fn run(args: &Args, context: &Context) -> Result<Value> {
     }
     let (folder, mut cells) = (path.parent().map(|folder| Arc::new(folder.to_path_buf())), vec![]);
     while let Some(row) = sheet.next_row()? {
-        for (column, unit) in units.iter().enumerate() {
-            cells.push(quantity(row, column, *unit)?.map_or_else(|| word(row, column, &folder), Value::from));
+        for column in &columns {
+            cells.push(column.read(row, &folder)?);
         }
         context.watch.check()?;
         if cells.len() > MOST_CELLS {

@@ -6,7 +6,7 @@ use crate::diagnostic::{Diagnostic, Result, counted};
 use crate::engine::queueing::fit::network::think_time;
 use crate::ingest::files;
 use crate::ingest::load_test::{self, MOST_POINTS, Options};
-use crate::ingest::sheet::Decimal;
+use crate::library::decimal::{DECIMAL, decimal};
 use crate::library::readers::Reader;
 use crate::library::{
     Args, COUNT, Context, Field, FromValue, Function, PATH, PATHS, RATE, Record, SHARE, TEXT, TIME, Table, Thing, Type,
@@ -39,12 +39,7 @@ pub(super) const READING: &[Field] = &[
         help: "The users of each JMeter or k6 file, in the order of the files, where the files do not say.",
         ..USERS.optional()
     },
-    Field::new(
-        "decimal",
-        Type::Choice(Decimal::MARKS),
-        "The decimal mark, where a number such as 1,234 leaves it open.",
-    )
-    .optional(),
+    DECIMAL,
 ];
 
 impl FromValue for LoadPoint {
@@ -108,7 +103,7 @@ fn read(patterns: &[PathBuf], args: &Args, context: &Context) -> Result<Vec<Load
             .at(&["test"], "matches several files")
             .help("list the files one by one, in the order of `users`"));
     }
-    let decimal = args.get::<Option<String>>("decimal")?.and_then(|mark| Decimal::from_mark(&mark));
+    let decimal = decimal(args);
     let mut points = vec![];
     for (place, path) in paths.iter().enumerate() {
         let test = load_test::read(path, Options { users: users.get(place).copied(), decimal }, &context.watch)?;

@@ -7,7 +7,7 @@ mod shapes;
 mod trace;
 
 pub use hurst::Burstiness;
-pub use trace::{DATES, DECIMAL, LOG_READING, ZONE, options, placed};
+pub use trace::{DATES, LOG_READING, ZONE, options, placed};
 
 use super::readers::Reader;
 use super::{COUNT, Field, Function, Model, RATE, Record, TIME, Type, fields};

@@ -7,8 +7,8 @@ use jiff::tz::TimeZone;
 use super::WORKLOAD_TYPE;
 use super::shapes::{ARRIVALS, length, spacing};
 use crate::diagnostic::{Diagnostic, Result, counted};
-use crate::ingest::sheet::Decimal;
 use crate::ingest::traffic::{self, Content, DateOrder, Gaps, Measured, Options, Series, Traffic, Values};
+use crate::library::decimal::{DECIMAL, decimal};
 use crate::library::{Args, Context, Field, Function, PATHS, TEXT, TIME, Type, Value};
 use crate::model::workload::{Spacing, Workload};
 use crate::units::{Quantity, human_number};
@@ -23,9 +23,6 @@ pub const ZONE: Field = Field::new(
 .optional();
 pub const DATES: Field =
     Field::new("dates", Type::Choice(&["dmy", "mdy"]), "Whether the day or the month comes first.").optional();
-pub const DECIMAL: Field =
-    Field::new("decimal", Type::Choice(Decimal::MARKS), "The decimal mark, where a number could be read both ways.")
-        .optional();
 
 /// How to read a log of requests.
 pub const LOG_READING: &[Field] = &[
@@ -79,7 +76,7 @@ pub fn options(args: &Args) -> Result<Options> {
         latency_unit: args.known("latency_unit"),
         dates: word("dates").map(|order| if order == "dmy" { DateOrder::DayFirst } else { DateOrder::MonthFirst }),
         zone: zone.transpose()?,
-        decimal: word("decimal").and_then(|mark| Decimal::from_mark(&mark)),
+        decimal: decimal(args),
         gaps: match word("gaps").as_deref() {
             Some("zero") => Gaps::Zero,
             Some("skip") => Gaps::Skip,
