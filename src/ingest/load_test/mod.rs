@@ -2,6 +2,7 @@
 
 mod jmeter;
 mod k6;
+pub mod locust;
 mod samples;
 mod steps;
 #[cfg(test)]
@@ -68,10 +69,11 @@ fn parse(path: &Path, text: impl Read, options: Options, watch: &Watch) -> Resul
         Some(_) => {}
     }
     let sheet = Sheet::new(path, text)?.with_decimal(options.decimal);
+    locust::refuse(path, &sheet)?;
     if let Some(columns) = jmeter::Columns::of(&sheet) {
-        columns.read(sheet, watch)?.into_test(path, "jmeter", options.users)
+        columns.read(path, sheet, options, watch)?.into_test(path, "jmeter", options.users)
     } else if let Some(columns) = k6::Columns::of(&sheet) {
-        columns.read(sheet, watch)?.into_test(path, "k6", options.users)
+        columns.read(path, sheet, watch)?.into_test(path, "k6", options.users)
     } else {
         steps::read(path, sheet, options)
     }
@@ -83,6 +85,9 @@ pub fn recognises(head: &[u8]) -> bool {
         return k6::is_json(head);
     }
     Sheet::new(Path::new(""), files::decode(head)).is_ok_and(|sheet| {
-        jmeter::Columns::of(&sheet).is_some() || k6::Columns::of(&sheet).is_some() || steps::recognises(&sheet)
+        jmeter::Columns::of(&sheet).is_some()
+            || k6::Columns::of(&sheet).is_some()
+            || steps::recognises(&sheet)
+            || locust::recognises(&sheet)
     })
 }

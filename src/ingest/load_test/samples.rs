@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::{LoadTest, MOST_POINTS};
-use crate::diagnostic::{Diagnostic, Result};
+use crate::diagnostic::{Diagnostic, Result, listed};
 use crate::ingest::sheet::Row;
 use crate::model::network::LoadPoint;
 use crate::watch::Watch;
@@ -14,6 +14,8 @@ const MOST_SAMPLES: usize = 50_000_000;
 const SETTLING_SHARE: f64 = 0.1;
 /// A stretch shorter than this share of the longest is part of a ramp.
 const SHORTEST_STEP_SHARE: f64 = 0.15;
+/// So is one under five seconds, whose whole-second stamps may be only four apart.
+const SHORTEST_STEP_SECONDS: f64 = 4.0;
 const FEWEST_REQUESTS: usize = 10;
 
 pub struct Sample {
@@ -21,6 +23,8 @@ pub struct Sample {
     pub response: f32,
     /// Zero where the file does not say.
     pub users: u32,
+    /// The place of its thread among those that the file names.
+    pub thread: u32,
     pub failed: bool,
 }
 
@@ -62,21 +66,26 @@ fn steady(step: &[Sample]) -> Option<(&[Sample], f64)> {
     let from = step.partition_point(|sample| sample.end <= first + SETTLING_SHARE * (last - first));
     let kept = step.get(from..step.partition_point(|sample| sample.end < last))?;
     let duration = last - kept.first()?.end;
-    (kept.len() >= FEWEST_REQUESTS.max(step[0].users as usize)).then_some((kept, duration))
+    let is_long = last - first >= SHORTEST_STEP_SECONDS && kept.len() >= FEWEST_REQUESTS.max(step[0].users as usize);
+    is_long.then_some((kept, duration))
+}
+
+/// Refuses one more request after `kept` of them, at the limit.
+pub fn check_room(kept: usize) -> Result<()> {
+    if kept < MOST_SAMPLES {
+        return Ok(());
+    }
+    Err(Diagnostic::error(format!("a load test is over the limit of {MOST_SAMPLES} requests in a file")))
 }
 
 impl Samples {
     pub fn push(&mut self, sample: Sample, watch: &Watch) -> Result<()> {
-        if self.0.len() == MOST_SAMPLES {
-            return Err(Diagnostic::error(format!(
-                "a load test is over the limit of {MOST_SAMPLES} requests in a file"
-            )));
-        }
+        check_room(self.0.len())?;
         self.0.push(sample);
         watch.check()
     }
 
-    /// `users` replaces the count of the longest step, which is then the only one.
+    /// `users` replaces the count of the file's only step.
     pub fn into_test(mut self, path: &Path, format: &'static str, users: Option<u64>) -> Result<LoadTest> {
         if self.0.is_empty() {
             return Err(Diagnostic::unreadable(path, "it has no requests"));
@@ -86,23 +95,30 @@ impl Samples {
                 .help("give one count for each file, as in `users: [10, 50, 100]`"));
         }
         self.0.sort_by(|a, b| a.end.total_cmp(&b.end));
-        let steps: Vec<(&[Sample], f64)> = self.0.chunk_by(|a, b| a.users == b.users).filter_map(steady).collect();
-        let longest = steps.iter().map(|(_, duration)| *duration).fold(0.0, f64::max);
-        let shortest = if users.is_some() { longest } else { SHORTEST_STEP_SHARE * longest };
+        let is_counted = self.0.iter().any(|sample| sample.users > 0);
+        let stretches = self.0.chunk_by(|a, b| a.users == b.users).filter(|own| own[0].users > 0 || !is_counted);
+        let steps: Vec<(&[Sample], f64)> = stretches.filter_map(steady).collect();
+        let shortest = SHORTEST_STEP_SHARE * steps.iter().map(|(_, duration)| *duration).fold(0.0, f64::max);
         let mut totals: BTreeMap<u64, Totals> = BTreeMap::new();
         for (samples, duration) in steps.into_iter().filter(|(_, duration)| *duration >= shortest) {
-            let own = totals.entry(users.unwrap_or(samples[0].users.into())).or_default();
+            let own = totals.entry(samples[0].users.into()).or_default();
             own.duration += duration;
             own.requests += samples.len() as f64;
             own.response += samples.iter().map(|sample| f64::from(sample.response)).sum::<f64>();
             own.failed += samples.iter().filter(|sample| sample.failed).count() as f64;
         }
-        totals.remove(&0);
+        if users.is_some() && totals.len() > 1 {
+            let counts = listed(totals.keys().take(10), "and");
+            return Err(Diagnostic::unreadable(path, format!("it has several steps, at {counts} users"))
+                .at(&["users"], "gives one count for the whole file")
+                .help("leave `users` out if the file counts them, or save each step to a file of its own"));
+        }
         if totals.is_empty() || totals.len() > MOST_POINTS {
             return Err(Diagnostic::unreadable(path, "the number of users is never steady for long enough to measure")
                 .help("hold each number of users for a minute or more"));
         }
-        let point = |(users, own): (u64, Totals)| {
+        let point = |(counted, own): (u64, Totals)| {
+            let users = users.unwrap_or(counted);
             let response = Some(own.response / own.requests).filter(|response| *response > 0.0);
             let throughput = own.requests / own.duration;
             (LoadPoint { users, throughput, response, utilization: vec![] }, own.failed / own.requests)

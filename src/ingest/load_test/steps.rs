@@ -99,6 +99,28 @@ fn missing(path: &Path, sheet: &Sheet, name: &str) -> Diagnostic {
     ))
 }
 
+/// A warning that names every column but those at `places`.
+fn unread(path: &Path, sheet: &Sheet, places: &[usize], has_response: bool) -> Option<Diagnostic> {
+    let titles =
+        sheet.header().iter().enumerate().filter(|(place, title)| !places.contains(place) && !title.is_empty());
+    let titles: Vec<&String> = titles.map(|(_, title)| title).collect();
+    let names = listed(titles.iter().map(|title| format!("`{}`", title.escape_debug())), "and");
+    let subject = match titles.len() {
+        0 => return None,
+        1 => format!("the column {names} is"),
+        _ => format!("the columns {names} are"),
+    };
+    let has = |words: &[&str]| titles.iter().any(|title| words.iter().any(|word| loose(title).contains(word)));
+    let hints = [
+        (!has_response && has(RESPONSE), "title the mean response time `response_ms` or `response_s`"),
+        (has(&["cpu", "busy"]), "title the busy share of all a station's servers like `web_utilization`"),
+        (has(&["err", "fail"]), "remove the steps in which many requests failed"),
+    ];
+    let hints: Vec<&str> = hints.into_iter().filter_map(|(fits, hint)| fits.then_some(hint)).collect();
+    let warning = Diagnostic::warning(format!("`{}`: {subject} not read", path.display()));
+    Some(if hints.is_empty() { warning } else { warning.help(hints.join("; ")) })
+}
+
 pub fn read(path: &Path, mut sheet: Sheet, options: Options) -> Result<LoadTest> {
     let users = sheet.column(USERS).ok_or_else(|| missing(path, &sheet, "users"))?;
     let throughput = Column::find(&sheet, THROUGHPUT, RATE_UNITS).ok_or_else(|| missing(path, &sheet, "throughput"))?;
@@ -112,18 +134,9 @@ pub fn read(path: &Path, mut sheet: Sheet, options: Options) -> Result<LoadTest>
     let stations: Vec<(usize, (String, bool))> =
         titles.filter_map(|(place, title)| Some((place, station(title)?))).collect();
     let mut test = LoadTest { format: "csv", points: vec![], warnings: vec![] };
-    let unread = [
-        (RESPONSE, response.is_none(), "if it is the mean response time, title it `response_ms` or `response_s`"),
-        (&["cpu", "busy"], true, "if it is the busy share of all a station's servers, title it like `web_utilization`"),
-    ];
-    for (words, _, help) in unread.into_iter().filter(|(_, wanted, _)| *wanted) {
-        let is_like =
-            |title: &&String| station(title).is_none() && words.iter().any(|word| loose(title).contains(word));
-        test.warnings.extend(sheet.header().iter().find(is_like).map(|title| {
-            Diagnostic::warning(format!("`{}`: the column `{}` is not read", path.display(), title.escape_debug()))
-                .help(help)
-        }));
-    }
+    let mut places = vec![users, throughput.place];
+    places.extend(response.map(|column| column.place).into_iter().chain(stations.iter().map(|(place, _)| *place)));
+    test.warnings.extend(unread(path, &sheet, &places, response.is_some()));
     let (mut bare_times, mut bare_shares, mut skipped) = (vec![], vec![], vec![]);
     while let Some(row) = sheet.next_row()? {
         let count = row.number(users)?;

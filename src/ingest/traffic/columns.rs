@@ -7,6 +7,7 @@ use super::dates::{DateOrder, Instant, SECOND, from_epoch, parse_time};
 use super::titles::{time_unit, traffic_unit, words};
 use super::{Options, Unit, Values, shown, some_of};
 use crate::diagnostic::{Diagnostic, Result};
+use crate::ingest::load_test::locust;
 use crate::ingest::sheet::{Row, Sheet, loose, name_and_unit};
 
 const SAMPLED_ROWS: usize = 200;
@@ -199,6 +200,7 @@ pub(super) enum Shape {
 }
 
 pub(super) fn layout(path: &Path, sheet: &Sheet, options: &Options) -> Result<(TimeColumn, Shape)> {
+    locust::refuse(path, sheet)?;
     let rows: Vec<Row> = sheet.sample().take(SAMPLED_ROWS).collect();
     if rows.is_empty() {
         return Err(Diagnostic::unreadable(path, "it has no rows of data"));

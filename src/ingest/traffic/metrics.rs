@@ -137,6 +137,15 @@ pub(super) fn read(path: &Path, text: impl Read, options: &Options) -> Result<(&
     } else if reply["Datapoints"].is_array() {
         Ok(("cloudwatch", vec![statistics(path, &reply, options)?]))
     } else if let Some(results) = reply["MetricDataResults"].as_array() {
+        let has_failed = |own: &&Value| matches!(own["StatusCode"].as_str(), Some("InternalError" | "Forbidden"));
+        if let Some(result) = results.iter().find(has_failed) {
+            let (name, status) = (super::shown(&label(result)), &result["StatusCode"]);
+            return Err(Diagnostic::unreadable(
+                path,
+                format!("CloudWatch gave {name} the status {status}, so points may be missing"),
+            )
+            .help("ask again, until its `StatusCode` is \"Complete\""));
+        }
         Ok(("cloudwatch", results.iter().map(|result| metric_data(result, options)).collect()))
     } else {
         Err(Diagnostic::unreadable(path, "this JSON is not an access log, or a reply of Prometheus or CloudWatch"))

@@ -129,6 +129,30 @@ fn dates_are_read_in_their_usual_spellings() {
     }
 }
 
+#[test]
+fn files_that_only_look_like_traffic_are_refused() {
+    let failed =
+        r#"{"MetricDataResults":[{"Id":"a","Timestamps":[1707467405],"Values":[1],"StatusCode":"InternalError"}]}"#;
+    let locust = "Timestamp,User Count,Requests/s,Failures/s,50%,66%,75%,80%,90%\n1707467405,2,9,0,1,2,3,4,5\n";
+    for (text, cause) in [(failed, "InternalError"), (locust, "Locust")] {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, text).unwrap();
+        let fault = read(&[file.path().to_path_buf()], &Options::default(), &Watch::default()).err().unwrap();
+        assert!(fault.message.contains(cause), "{fault}");
+    }
+}
+
+#[test]
+fn a_pattern_does_not_add_a_total_to_its_parts() {
+    let series =
+        |name: &str| Series { name: name.into(), labels: vec![name.into()], unit: Unit::Count, points: vec![] };
+    let all = ["a", "b", "Total"].map(series);
+    for (pattern, expected) in [("*", None), ("T*", Some(1)), ("a", Some(1))] {
+        let options = Options { series: vec![pattern.into()], ..Options::default() };
+        assert_eq!(Series::chosen(&all, &options).ok().map(|chosen| chosen.len()), expected, "{pattern}");
+    }
+}
+
 fn samples() -> Vec<String> {
     let others = [
         "time;requests;service\n13.02.2024 15:04;1,5 K;a\n13.02.2024 15:05;7;a\n13.02.2024 15:05;9;b\n",
