@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{LoadTest, MOST_POINTS, Options};
+use super::{LoadTest, MOST_FAILED_SHARE, MOST_POINTS, Options};
 use crate::diagnostic::{Diagnostic, Result, listed};
 use crate::ingest::sheet::{Row, Sheet, loose, name_and_unit};
 use crate::model::network::{LoadPoint, MOST_USERS};
@@ -87,6 +87,26 @@ fn station(title: &str) -> Option<(String, bool)> {
     Some((if words.is_empty() { "server".to_owned() } else { words.join("_") }, is_percent))
 }
 
+/// The column of the share of requests that failed, and whether its title says percent.
+fn failure_column(sheet: &Sheet) -> Option<(usize, bool)> {
+    sheet.header().iter().enumerate().find_map(|(place, title)| {
+        let name = loose(title);
+        let is_percent = title.contains('%') || name.ends_with("pct") || name.ends_with("percent");
+        let is_share = is_percent || name.ends_with("rate") || name.ends_with("ratio");
+        (is_share && (name.starts_with("err") || name.starts_with("fail"))).then_some((place, is_percent))
+    })
+}
+
+fn failed_share(row: &Row, (place, is_percent): (usize, bool)) -> Result<f64> {
+    match row.measure(place)? {
+        None => Ok(0.0),
+        Some((number, unit)) if is_percent || unit == "%" => Ok(number / 100.0),
+        // As a percentage it would be smaller still.
+        Some((number, "")) if number <= MOST_FAILED_SHARE => Ok(number),
+        Some(_) => Err(row.fault(place, "may be a share or a percentage").help("write it with `%`")),
+    }
+}
+
 pub fn recognises(sheet: &Sheet) -> bool {
     sheet.column(USERS).is_some() && Column::find(sheet, THROUGHPUT, RATE_UNITS).is_some()
 }
@@ -114,7 +134,7 @@ fn unread(path: &Path, sheet: &Sheet, places: &[usize], has_response: bool) -> O
     let hints = [
         (!has_response && has(RESPONSE), "title the mean response time `response_ms` or `response_s`"),
         (has(&["cpu", "busy"]), "title the busy share of all a station's servers like `web_utilization`"),
-        (has(&["err", "fail"]), "remove the steps in which many requests failed"),
+        (has(&["err", "fail"]), "title the share of requests that failed `error (%)`"),
     ];
     let hints: Vec<&str> = hints.into_iter().filter_map(|(fits, hint)| fits.then_some(hint)).collect();
     let warning = Diagnostic::warning(format!("`{}`: {subject} not read", path.display()));
@@ -130,14 +150,20 @@ pub fn read(path: &Path, mut sheet: Sheet, options: Options) -> Result<LoadTest>
             .at(&["users"], "this is for JMeter and k6 results")
             .help("leave `users` out"));
     }
+    if sheet.column(&["label"]).and(sheet.column(&["samples"])).is_some() {
+        return Err(Diagnostic::unreadable(path, "it is a JMeter report, whose rows are samplers and not steps")
+            .help("give the `.jtl` file of the run"));
+    }
+    let failures = failure_column(&sheet);
     let titles = sheet.header().iter().enumerate();
     let stations: Vec<(usize, (String, bool))> =
         titles.filter_map(|(place, title)| Some((place, station(title)?))).collect();
     let mut test = LoadTest { format: "csv", points: vec![], warnings: vec![] };
     let mut places = vec![users, throughput.place];
     places.extend(response.map(|column| column.place).into_iter().chain(stations.iter().map(|(place, _)| *place)));
+    places.extend(failures.map(|(place, _)| place));
     test.warnings.extend(unread(path, &sheet, &places, response.is_some()));
-    let (mut bare_times, mut bare_shares, mut skipped) = (vec![], vec![], vec![]);
+    let (mut bare_times, mut bare_shares, mut skipped, mut failed) = (vec![], vec![], vec![], vec![]);
     while let Some(row) = sheet.next_row()? {
         let count = row.number(users)?;
         if count.is_some_and(|count| count.fract() != 0.0 || !(0.0..=MOST_USERS as f64).contains(&count)) {
@@ -148,6 +174,7 @@ pub fn read(path: &Path, mut sheet: Sheet, options: Options) -> Result<LoadTest>
             skipped.push(row.line());
             continue;
         };
+        failed.push(failures.map_or(Ok(0.0), |column| failed_share(row, column))?);
         let time = response.map(|column| column.read(row)).transpose()?.flatten();
         bare_times.extend(time.filter(|(_, stated)| !stated).map(|_| test.points.len()));
         let mut utilization = vec![];
@@ -182,7 +209,9 @@ pub fn read(path: &Path, mut sheet: Sheet, options: Options) -> Result<LoadTest>
     }
     settle_shares(&mut test.points, &bare_shares);
     settle_times(path, &mut test, &bare_times)?;
-    Ok(test)
+    let mut sound = LoadTest::without_failures(path, test.format, test.points.into_iter().zip(failed));
+    sound.warnings.extend(test.warnings);
+    Ok(sound)
 }
 
 /// Utilisations with no `%` are percentages if any is well over 1.

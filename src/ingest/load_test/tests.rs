@@ -232,9 +232,19 @@ fn ramps_and_open_models_have_no_steps() {
 
 #[test]
 fn every_column_that_is_not_read_is_named() {
-    let test = parsed("users,throughput,response_ms,p95,error_rate\n10,9,100,200,0\n").unwrap();
-    assert!(test.warnings[0].message.contains("`p95` and `error_rate` are not read"));
+    let test = parsed("users,throughput,response_ms,p95,errors\n10,9,100,200,0\n").unwrap();
+    assert!(test.warnings[0].message.contains("`p95` and `errors` are not read"));
     assert!(parsed(STEPS).unwrap().warnings.is_empty());
+}
+
+#[test]
+fn a_failing_step_of_a_table_is_left_out_and_a_report_by_sampler_is_refused() {
+    for (title, failed) in [("error_rate", "80%"), ("Error %", "80"), ("failed_pct", "6")] {
+        let test = parsed(&format!("users,throughput,{title}\n10,9,0.01\n50,900,{failed}\n")).unwrap();
+        assert_eq!(test.points.iter().map(|point| point.users).collect::<Vec<_>>(), [10], "{title}");
+    }
+    assert_refused(parsed("users,throughput,error_rate\n10,9,0.5\n"), "a share or a percentage");
+    assert_refused(parsed("Label,# Samples,Throughput,Threads\nhome,9,3,10\nlogin,9,3,10\n"), "JMeter report");
 }
 
 proptest! {

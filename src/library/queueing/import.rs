@@ -3,26 +3,22 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::load_test;
 use crate::diagnostic::Result;
-use crate::library::readers::Reader;
-use crate::library::{Context, FromValue, Record, Value};
+use crate::library::{Context, FromValue, Record, Thing, Value};
 use crate::model::network::Network;
 
-pub(super) const READER: Reader = Reader { import, ..load_test::READER };
-
 /// Demands are fitted to the server counts, so a wrong count is mended by fitting again, and not by editing it.
-fn import(paths: &[PathBuf], context: &Context) -> Result<String> {
-    let plan = (load_test::READER.import)(paths, context)?;
+pub(super) fn import(paths: &[PathBuf], context: &Context) -> Result<String> {
     let files = Value::list(paths.iter().map(PathBuf::as_path));
-    let fitted = context.with_own_warnings().call("fit_network", [("test", files.clone())])?;
+    let fitted = context.call("fit_network", [("test", files.clone())])?;
+    let declaration = Thing::from_value(&fitted).map(|network| network.declaration("system")).unwrap_or_default();
     let network = Arc::<Network>::from_value(&fitted);
     let stations = network.iter().flat_map(|network| &network.stations);
     let servers: Record = stations.filter_map(|station| Some((&station.name, station.servers.count()?))).collect();
     let files = if let [only] = paths { Value::from(only.as_path()) } else { files };
     Ok(format!(
         "# The server counts are inferred. If the real ones differ, put them in this line, in place of the block:\n\
-         # network system = fit_network({}, servers: {})\n{plan}",
+         # network system = fit_network({}, servers: {})\n{declaration}\n\nshow backtest(system)\nshow solve(system)\n",
         files.plan_text(),
         Value::from(servers).plan_text()
     ))

@@ -9,8 +9,8 @@ use crate::ingest::load_test::{self, MOST_POINTS, Options};
 use crate::library::decimal::{DECIMAL, decimal};
 use crate::library::readers::Reader;
 use crate::library::{
-    Args, COUNT, Context, Field, FromValue, Function, PATH, PATHS, RATE, Record, SHARE, TEXT, TIME, Table, Thing, Type,
-    Value, fields,
+    Args, COUNT, Context, Field, FromValue, Function, PATH, PATHS, RATE, Record, SHARE, TEXT, TIME, Table, Type, Value,
+    fields,
 };
 use crate::model::network::{LoadPoint, MOST_USERS};
 
@@ -144,11 +144,9 @@ fn inspect(pattern: &Path, context: &Context) -> Result<Record> {
     Ok(inspected(format, &points))
 }
 
-fn import(paths: &[PathBuf], context: &Context) -> Result<String> {
-    let fitted = context.call("fit_network", [("test", Value::list(paths.iter().map(PathBuf::as_path)))])?;
-    let declaration = Thing::from_value(&fitted).map(|network| network.declaration("system")).unwrap_or_default();
-    Ok(format!("{declaration}\n\nshow backtest(system)\nshow solve(system)\n"))
-}
-
-pub(super) const READER: Reader =
-    Reader { description: "a load-test result", recognises: |_, head| load_test::recognises(head), inspect, import };
+pub(super) const READER: Reader = Reader {
+    description: "a load-test result",
+    recognises: |_, head| load_test::recognises(head),
+    inspect,
+    import: super::import::import,
+};

@@ -31,4 +31,4 @@ pub const FUNCTIONS: &[&Function] = &[
     &overlaps::OVERLAPS,
 ];
 
-pub const READERS: &[Reader] = &[import::READER];
+pub const READERS: &[Reader] = &[load_test::READER];
