@@ -61,7 +61,7 @@ fn title_unit(unit: &str) -> Option<Measure> {
 
 /// Whether a cell is digits that a number would not keep: leading zeros, or more than 15 of them.
 fn is_identifier(text: &str) -> bool {
-    let is_lossy = (text.len() > 1 && text.starts_with('0')) || text.trim_end_matches('0').len() > 15;
+    let is_lossy = (text.len() > 1 && text.starts_with('0')) || text.bytes().skip(15).any(|byte| byte != b'0');
     is_lossy && text.bytes().all(|byte| byte.is_ascii_digit())
 }
 
@@ -89,12 +89,12 @@ impl Column {
 
     fn read(&self, row: &Row, folder: &Option<Folder>) -> Result<Value> {
         let text = row.text(self.place);
-        if text.is_empty() || (self.has_values && row.is_missing(self.place)) {
-            return Ok(Value::Nothing);
-        }
         let is_text = self.has_identifiers || (self.unit.is_none() && is_identifier(text));
         if !is_text && let Some(quantity) = quantity(row, self.place, self.unit)? {
             return Ok(quantity.into());
+        }
+        if text.is_empty() || (self.has_values && row.is_missing(self.place)) {
+            return Ok(Value::Nothing);
         }
         // A saved table guards text that looks like a formula with a `'`.
         let guarded = text.strip_prefix('\'').filter(|rest| rest.trim_start().starts_with(['=', '+', '-', '@']));
