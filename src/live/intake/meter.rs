@@ -5,7 +5,7 @@ use super::pulse::Pulse;
 use super::trend::Trend;
 use crate::diagnostic::{counted, listed};
 use crate::engine::control::{Aggregator, Deployment, Observation, Readings};
-use crate::ingest::traffic::line::{LONGEST_LATENCY, Request};
+use crate::ingest::traffic::line::Request;
 use crate::ingest::traffic::{Instant, Options};
 use crate::model::workload::{NANOS_PER_SECOND, nanos};
 use crate::units::Quantity;
@@ -14,6 +14,8 @@ use crate::units::Quantity;
 const MOST_LOST: f64 = 0.05;
 /// So many lines that are not requests, and no more, may be the balancer's own messages in a quiet period.
 const FEW_MESSAGES: u64 = 2;
+/// A longer latency is a damaged line. Scaling acts on these, so this is stricter than the parser.
+const LONGEST_LATENCY: f64 = 30.0 * 86_400.0;
 const MOST_UPSTREAMS_NAMED: usize = 5;
 
 /// When a line was read.

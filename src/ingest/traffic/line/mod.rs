@@ -10,7 +10,6 @@ mod words;
 
 use jiff::tz::{Offset, TimeZone};
 
-pub use self::words::LONGEST_LATENCY;
 use super::dates::{DateOrder, Instant, SECOND, parse_with_offset};
 
 /// How a number with no unit came to be taken for a latency.

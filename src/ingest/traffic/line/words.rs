@@ -1,7 +1,7 @@
 //! The fields of a log line.
 
 /// Longer latencies than this year of seconds are taken for damage.
-pub const LONGEST_LATENCY: f64 = 3.2e7;
+pub(super) const LONGEST_LATENCY: f64 = 3.2e7;
 
 /// Splits at spaces, keeping text in quotes or square brackets together with those marks.
 #[derive(Clone)]
