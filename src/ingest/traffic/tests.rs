@@ -63,6 +63,13 @@ fn every_format_gives_the_same_request() {
 }
 
 #[test]
+fn a_word_after_a_comma_is_no_further_try() {
+    let line = br#"::1 - - [09/Feb/2024:09:30:05 +0100] "GET / HTTP/1.1" 200 12 "-" "c" rt=0.600, urt=0.500, MISS"#;
+    let mut parser = LineParser::default();
+    assert_eq!(parser.parse(line).map(|request| (request.latency, request.backend)), Some((Some(0.6), Some(0.5))));
+}
+
+#[test]
 fn other_fields_of_a_combined_line_are_no_latency() {
     for (start, end, upstream) in
         [("", r#""2.75""#, ""), ("shop.example:443 ", "498 5321", "shop.example"), ("Feb  9 08:30:05 lb web: ", "", "")]

@@ -17,6 +17,12 @@ fn trimmed(mut word: &[u8]) -> &[u8] {
     word
 }
 
+/// The last try of a field that starts with `word`, whether or not quotes hold the list.
+fn last_listed<'a>(word: &'a [u8], words: &mut Words<'a>) -> &'a [u8] {
+    let is_try = |next: &[u8]| matches!(next, [b'0'..=b'9' | b'-', ..]);
+    trimmed(words.last_from(word, is_try)).rsplit(|byte| *byte == b' ').next().unwrap_or_default()
+}
+
 /// A number without the unit that touches or follows it, and the seconds in that unit.
 fn split_unit<'a>(value: &'a [u8], words: &mut Words<'a>) -> Option<(&'a [u8], f64)> {
     let seconds = |name: &[u8]| match name {
@@ -81,9 +87,7 @@ impl Reader {
             // A request has one whole time, so a comma after that only ends its field.
             let is_first_time = name.is_empty() && times.is_empty() && number(trimmed(value)).is_some();
             let is_whole_time = is_first_time || matches!(name, b"rt" | b"request_time");
-            let value = trimmed(if is_whole_time { value } else { words.last_from(value) });
-            let value =
-                if is_whole_time { value } else { value.rsplit(|byte| *byte == b' ').next().unwrap_or_default() };
+            let value = if is_whole_time { trimmed(value) } else { last_listed(value, &mut words) };
             let (value, own_unit) =
                 split_unit(value, &mut words).map_or((value, None), |(own, unit)| (own, Some(unit)));
             let stated = own_unit.or(unit);

@@ -27,19 +27,15 @@ impl<'a> Iterator for Words<'a> {
 impl<'a> Words<'a> {
     /// The last value of a list such as `0.001, 0.053` or `a : b`, which nginx writes when it tries again.
     pub fn last_try(&mut self) -> Option<&'a [u8]> {
-        self.next().map(|word| self.last_from(word))
+        self.next().map(|word| self.last_from(word, |_| true))
     }
 
-    /// The same, where `word` is the first of the list and has been taken.
-    pub fn last_from(&mut self, mut word: &'a [u8]) -> &'a [u8] {
+    /// The same, where `word` is the first of the list and has been taken. The list ends before a word that is no try.
+    pub fn last_from(&mut self, mut word: &'a [u8], is_try: impl Fn(&[u8]) -> bool) -> &'a [u8] {
         loop {
             let mut ahead = Words(self.0.strip_prefix(b" :").unwrap_or(self.0));
             let is_listed = word.ends_with(b",") || ahead.0.len() < self.0.len();
-            match is_listed
-                .then(|| ahead.next())
-                .flatten()
-                .filter(|next| !next.contains(&b'=') && !next.ends_with(b":"))
-            {
+            match is_listed.then(|| ahead.next()).flatten().filter(|next| is_try(next)) {
                 Some(next) => (word, *self) = (next, ahead),
                 None => return word,
             }
