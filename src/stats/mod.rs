@@ -4,3 +4,4 @@ pub mod distribution;
 pub mod hurst;
 pub mod interval;
 pub mod random;
+pub mod stretch;

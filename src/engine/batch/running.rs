@@ -9,6 +9,7 @@ use super::predict::{Method, predict};
 use super::replay::{Load, end_of, replay};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::model::app::{App, MOST_CORES, Risk, Run, Trace};
+use crate::stats::stretch::sum_between;
 use crate::watch::Watch;
 
 /// Once this share of the work is done, tonight's pace is trusted as much as the earlier runs'.
@@ -75,11 +76,8 @@ fn pair<'a>(earlier: &Run, now: &'a Run) -> Vec<Option<&'a Trace>> {
 fn usual_work(load: &Load, trace: &Trace) -> f64 {
     let times: Vec<f64> = load.task_times().collect();
     let resized = times.len() as f64 / trace.planned as f64;
-    let stretch = |count: usize, from: usize| -> f64 {
-        let (from, to) = (from as f64 * resized, (from + count) as f64 * resized);
-        let places = (from as usize..times.len()).take_while(|place| (*place as f64) < to);
-        places.map(|place| times[place] * (to.min(place as f64 + 1.0) - from.max(place as f64))).sum()
-    };
+    let stretch =
+        |count: usize, from: usize| sum_between(&times, from as f64 * resized, (from + count) as f64 * resized);
     let running = &trace.running[..trace.running.len().min(trace.planned - trace.tasks.len())];
     let unended: f64 = running.iter().map(|(place, _)| stretch(1, *place)).sum();
     (stretch(trace.tasks.len() + running.len(), 0) - unended).max(0.0)

@@ -10,6 +10,8 @@ pub use reconstruct::reconstruct;
 pub use roster::{Roster, replay};
 pub use workers::{Workers, workers};
 
+use crate::stats::stretch::sum_between;
+
 /// At most `most` values with the shape and mean of `values`: the means of equal shares of them in order.
 pub fn condensed(mut values: Vec<f64>, most: usize) -> Vec<f64> {
     values.sort_unstable_by(f64::total_cmp);
@@ -18,10 +20,6 @@ pub fn condensed(mut values: Vec<f64>, most: usize) -> Vec<f64> {
     }
     // A value that straddles two shares is split between them.
     let width = values.len() as f64 / most as f64;
-    let share = |index: usize| {
-        let (from, to) = (index as f64 * width, (index + 1) as f64 * width);
-        let inside = from as usize..(to.ceil() as usize).min(values.len());
-        inside.map(|at| values[at] * (to.min(at as f64 + 1.0) - from.max(at as f64))).sum::<f64>() / width
-    };
+    let share = |index: usize| sum_between(&values, index as f64 * width, (index + 1) as f64 * width) / width;
     (0..most).map(share).collect()
 }
